@@ -1,0 +1,1 @@
+"""What both encodings and the runner need, so that it is written once. Import from its modules."""

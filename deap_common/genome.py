@@ -1,0 +1,42 @@
+"""The list that both genome types extend."""
+
+from copy import deepcopy
+from typing import Any, Self, TypeVar
+
+Item = TypeVar("Item")
+
+PENALTY = 1e12
+"""The size of a failed candidate's fitness. It is finite because NaN wins DEAP's tournaments."""
+
+
+class ListGenome(list[Item]):
+    """A list of immutable items, so that a clone can share them."""
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = list.__new__(type(self))
+        twin.extend(self)
+        for name, value in self.__dict__.items():
+            twin.__dict__[name] = value.__deepcopy__(memo) if name == "fitness" else deepcopy(value, memo)
+        return twin
+
+    def to_json(self) -> Any:
+        """The items as plain data that `json` can write."""
+        return list(self)
+
+    @classmethod
+    def from_json(cls, data: Any) -> Self:
+        """Reverse `to_json`."""
+        return cls(data)
+
+
+def dump_individual(individual: Any) -> dict[str, Any]:
+    """An individual's genome and fitness, as plain data."""
+    return {"genome": individual.to_json(), "fitness": [float(value) for value in individual.fitness.values]}
+
+
+def load_individual(individual_class: Any, data: dict[str, Any]) -> Any:
+    """Reverse `dump_individual`, given the class that `creator.create` made."""
+    individual = individual_class.from_json(data["genome"])
+    if data["fitness"]:
+        individual.fitness.values = tuple(data["fitness"])
+    return individual
