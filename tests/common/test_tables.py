@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+
+from deap_common import tables
+from deap_common.tables import read_table
+
+CLEAN = "time,a,b\n0,0.125,1.5\n50,-0.25,1250.75\n"
+VALUES = [[0, 0.125, 1.5], [50, -0.25, 1250.75]]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content):
+        path = tmp_path / "table.csv"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(path)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", "   "),
+        CLEAN.replace(",", ", "),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", "\t").replace(".", ","),
+        CLEAN.replace("\n", ",\n") + ",,,\n",
+        CLEAN.replace("-", "−"),
+        CLEAN.replace("0.125", '"1.25E-01"'),
+        CLEAN.replace("b\n", "b\n(s),(V),(V)\n"),
+        CLEAN.replace("b\n", "b\nmin,a.u.,a.u.\n"),
+        "sep=,\n" + CLEAN,
+        "Run 7 of 12,,\n\n" + CLEAN,
+        "# Exported: 2020-01-02\n# one, two, three\n" + CLEAN + "# end\n",
+        "# " + CLEAN,
+        "```csv\n" + CLEAN + "```\n",
+    ],
+)
+def test_forms_of_one_table(read, text):
+    table = read(text)
+    assert table.names == ("time", "a", "b")
+    assert table.numbers().tolist() == VALUES
+
+
+@pytest.mark.parametrize("above", ["", "A curve\n", "# made by a script, today, here, quickly\n"])
+def test_no_header(read, above):
+    table = read(above + CLEAN.partition("\n")[2])
+    assert table.names is None
+    assert table.numbers().tolist() == VALUES
+
+
+def test_text_columns_missing_values_and_breaks(read):
+    table = read("Time (min),note,a\n\n0,first,NA\n1,,2\n \n0,n/a,\n# aside\n1,last,4\n")
+    assert (table.numeric, table.lines, table.breaks) == ([0, 2], [3, 4, 6, 8], [2])
+    assert (table.find("time"), table.find("b")) == (0, None)
+    assert table.text(1) == ["first", "", "", "last"]
+    np.testing.assert_array_equal(table.numbers([2])[:, 0], [np.nan, 2, np.nan, 4])
+    with pytest.raises(ValueError, match="line 3, column 'a': a value is missing"):
+        table.numbers(missing=False)
+
+
+def test_row_names_as_r_writes_them(read):
+    table = read('"a" "b"\n"wild type" 1 2\n"mutant" 3 4\n')
+    assert table.names == ("", "a", "b")
+    assert table.numbers().tolist() == [[1, 2], [3, 4]]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "no rows of numbers"),
+        ("time,a\n", "no rows of numbers"),
+        (CLEAN.replace("0.125", "about 3"), "line 2, column 'a': 'about 3' is not a number"),
+        (CLEAN.replace("0.125", "inf"), "'inf' is not a number"),
+        (CLEAN.replace("0.125", "1e999"), "too large"),
+        (CLEAN.replace("1250.75", '"1,250"'), "line 3.*decimals or thousands"),
+        ("x;y\n1,5;1.250\n", "line 2.*has a point"),
+        (CLEAN + "100,3\n", "line 4: expected 3 cells, but found 2"),
+        ("x,y\n0,1,5\n1,2,5\n", "line 2: expected 2 cells, but found 3"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_faults_are_named(read, content, message):
+    with pytest.raises(ValueError, match=message):
+        read(content).numbers()
+
+
+def test_size_limit(read, monkeypatch):
+    monkeypatch.setattr(tables, "MAX_BYTES", 10)
+    with pytest.raises(ValueError, match="larger than the limit"):
+        read(CLEAN)
