@@ -23,9 +23,7 @@ def _aligned_match(template: str, text: str, origin: int, least: int, dset: Devi
     windows = [text[start : start + len(template)] for start in range(len(text) - len(template) + 1)]
     if not windows:
         return None
-    scores = (score_matrix([template], windows, dset.scoring) if dset else score_matrix([template], windows))[
-        0
-    ]
+    scores = score_matrix([template], windows, PAPER_SCORING if dset is None else dset.scoring)[0]
     if scores.max() < least:
         return None
     # A partial match scores the same in neighbouring windows: take one that is in register.
