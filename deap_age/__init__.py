@@ -10,6 +10,7 @@ from ._alignment import Scoring, score_matrix
 from ._crossover import cxHomologous
 from ._devices import Device, DeviceSet
 from ._elitist import ElitistSearch, eaElitist
+from ._encoding import CannotEncode, encode
 from ._extraction import Expression, Gene, annotate, express, extract
 from ._generation import genRandom
 from ._genome import Genome
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from . import neural as neural
 
 __all__ = [
+    "CannotEncode",
     "Device",
     "DeviceSet",
     "ElitistSearch",
@@ -47,6 +49,7 @@ __all__ = [
     "annotate",
     "cxHomologous",
     "eaElitist",
+    "encode",
     "express",
     "extract",
     "genRandom",

@@ -13,7 +13,7 @@ from deap_common.kernels import helper, kernel
 from ._alignment import BYTE_FLOOR, Rules, align, code_points, read_letters
 from ._devices import Device, DeviceSet, Grammar
 
-DIGITS = 12
+DIGITS = 32
 """The letters of a parameter sequence that count when it is read as a number."""
 
 Span = tuple[int, int]

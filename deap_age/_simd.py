@@ -190,6 +190,19 @@ def power_of_two(typing: Any, shifted: Any) -> Any:
 
 
 @intrinsic
+def rough_log2(typing: Any, a: Any) -> Any:
+    """The base-2 logarithm of positive floats, exact at powers of two and linear between them."""
+
+    def lower(context: Any, builder: Any, sig: Any, values: Any) -> Any:
+        kind = values[0].type
+        bits = builder.sitofp(builder.bitcast(values[0], ir.VectorType(ir.IntType(64), a.count)), kind)
+        exponent = builder.fmul(bits, ir.Constant(kind, [2.0**-52] * a.count))
+        return builder.fsub(exponent, ir.Constant(kind, [1023.0] * a.count))
+
+    return a(a), lower
+
+
+@intrinsic
 def widened(typing: Any, a: Any, like: Any) -> Any:
     """Signed bytes as lanes of the integer type of `like`."""
 

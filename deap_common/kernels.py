@@ -55,13 +55,19 @@ def kernel(function: Function) -> Function:
     return dispatcher
 
 
+_internal = functools.partial(numba.njit, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
 def helper(function: Function) -> Function:
     """Mark a function that only kernels call. It compiles faster, having no entry from Python."""
-    return numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
+    return _internal()(function)
+
+
+def inner(function: Function) -> Function:
+    """Mark a helper that neither makes nor returns an array, and so need not count references."""
+    return _internal(_nrt=False)(function)
 
 
 def inlined(function: Function) -> Function:
-    """Mark a small helper of an inner loop, which LLVM copies into each caller."""
-    return numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)(
-        function
-    )
+    """Mark a small `inner` helper, which LLVM copies into each caller."""
+    return _internal(_nrt=False, forceinline=True)(function)
