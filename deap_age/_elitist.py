@@ -3,7 +3,7 @@
 import math
 import random
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from deap_common.genome import PENALTY, dump_individual, load_individual
@@ -58,7 +58,7 @@ class ElitistSearch:
         map: Callable[..., Iterable[Any]] = map,
         *,
         size: int = 100,
-        port_copies: int = 2,
+        port_copies: int | Mapping[str, int] | None = None,
         **mutation: Any,
     ) -> "ElitistSearch":
         """The paper's whole set-up, from a random population. Further keywords go to `mutGenome`."""

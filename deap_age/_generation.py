@@ -1,7 +1,7 @@
 """New genes and initial genomes."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ._devices import Device, DeviceSet
 from ._genome import Genome
@@ -19,18 +19,28 @@ def random_gene(
 
 
 def genRandom(
-    dset: DeviceSet, devices: int | None = None, *, port_copies: int = 2, length: int = 20, spacer: int = 20
+    dset: DeviceSet,
+    devices: int | None = None,
+    *,
+    port_copies: int | Mapping[str, int] | None = None,
+    length: int = 20,
+    spacer: int = 20,
 ) -> Genome:
     """The paper's initial genome: one chromosome of random genes, in random order.
 
-    It holds `devices` devices of random kinds (by default `dset.initial_devices`) and `port_copies`
-    copies of each port. Sequences have `length` letters; `spacer` letters lie between the genes and at
-    both ends.
+    It holds `devices` devices of random kinds (by default `dset.initial_devices`) and two copies of each
+    port. `port_copies`, or else the set's attribute of that name, gives another number: for all ports, or
+    for some by name. Sequences have `length` letters; `spacer` letters lie between genes and at both ends.
     """
     count = dset.initial_devices if devices is None else devices
-    if min(count, port_copies, length, spacer) < 0:
+    copies = getattr(dset, "port_copies", 2) if port_copies is None else port_copies
+    if not isinstance(copies, Mapping):
+        copies = {port.name: copies for port in dset.ports}
+    if unknown := copies.keys() - {port.name for port in dset.ports}:
+        raise ValueError(f"port_copies names {min(unknown)!r}, which is not a port")
+    if min(count, length, spacer, *copies.values()) < 0:
         raise ValueError("devices, port_copies, length and spacer cannot be negative")
-    kinds = list(dset.ports) * port_copies
+    kinds = [port for port in dset.ports for _ in range(copies.get(port.name, 2))]
     if dset.devices:
         kinds += random.choices(dset.devices, k=count)
     random.shuffle(kinds)
