@@ -89,3 +89,14 @@ class Parameter:
         if self.log:
             return math.log(value / self.low) / math.log(self.high / self.low)
         return (value - self.low) / (self.high - self.low)
+
+    def nearest(self, value: float) -> float:
+        """The nearest value that a sequence can give. Digits are taken to give any."""
+        fraction, steps = self.fraction(value), self.scores[1] - self.scores[0]
+        if self.reading == "alignment":
+            fraction = round(fraction * steps) / steps
+        return (
+            self.low * (self.high / self.low) ** fraction
+            if self.log
+            else self.low + (self.high - self.low) * fraction
+        )

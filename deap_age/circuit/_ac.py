@@ -63,7 +63,7 @@ def _sum_currents(wiring: Any, values: Any, omega: Any, voltage: Any, current: A
 
 @inlined
 def _star_mesh(pattern: Pattern, edges: Any, injected: Any) -> None:
-    """Turn the currents injected into the vertices into their voltages. An edge is numbered by its position."""
+    """Turn the currents injected into the vertices into their voltages. Edges go by their positions."""
     order, start, neighbours, slot = pattern
     zero = filled(edges[0], 0.0)
     for step in range(len(order)):

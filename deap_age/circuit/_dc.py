@@ -146,7 +146,7 @@ def _solve_points(system: System, sweep: Sweep, states: Any, points: Any, saved:
                     )
                 converged = iterate(system, (12, 50, 100)[attempt], 0.0, 1.0)
             if attempt == _EXTRAPOLATE:
-                # Go on as far as all points converged or, failing that, with just the next point of each curve.
+                # Go on as far as all points converged or else with just the next point of each curve.
                 leading = 0
                 while leading < count and converged >> leading & 1:
                     leading += 1
@@ -169,17 +169,6 @@ def _solve_points(system: System, sweep: Sweep, states: Any, points: Any, saved:
             return False
         solved += count
     return True
-
-
-@inner
-def recall(system: System, sweep: Sweep, states: Any, first: int, points: Any) -> int:
-    """Put the solved points from `first` on into the lanes; return how many there are."""
-    for lane in range(LANES):
-        points[lane] = min(first + lane, len(states) - 1)
-        for row in range(states.shape[1]):
-            system.state_lanes[row, lane] = states[points[lane], row]
-    set_conditions(system, sweep, points)
-    return min(LANES, len(states) - first)
 
 
 @kernel

@@ -18,13 +18,18 @@ class DecodedCircuit(Circuit):
     """A design on its bench. The netlist is written only when something asks for it."""
 
     def __init__(self, design: Design, dset: CircuitSet) -> None:
-        self.design, self.dset = design, dset
+        self.design, self.dset, self.temps = design, dset, dset.netlist.temps
         self._size, self._wiring, self._values, self.first_link = lay_out(*design, dset.tables)
 
     @property
     def key(self) -> bytes:
         """Equal for equal circuits of one device set."""
         return b"|".join([array.tobytes() for array in self.design])
+
+    @property
+    def part_count(self) -> int:
+        """Devices and resistors."""
+        return len(self.design.kinds) + len(self._wiring) - self.first_link
 
     @property
     def layout(self) -> Layout:  # type: ignore[override]

@@ -224,7 +224,7 @@ def _component(part: Part, bench: Testbench, taken: list[str]) -> Component:
             allowed = ["w", "l", "m"] if pins == _MOSFET_PINS else ["area", "m"]
         else:
             raise ValueError(
-                f"model {definition.name} is of type {definition.kind}; wrap it in a .subckt to evolve with it"
+                f"model {definition.name} is of type {definition.kind}; wrap it in a .subckt to use it"
             )
         name = definition.name
     tied = {str(pin).lower(): node_name(node) for pin, node in part.tied.items()}

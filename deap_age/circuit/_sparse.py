@@ -18,7 +18,7 @@ LANES = 8
 
 
 class Pattern(NamedTuple):
-    """Step s eliminates vertex `order[s]`, whose remaining neighbours are `neighbours[start[s]:start[s + 1]]`.
+    """Step s eliminates vertex `order[s]`, whose neighbours are then `neighbours[start[s]:start[s + 1]]`.
 
     For the neighbour at position p, entry 2p of the matrix lies in the pivot's row and 2p + 1 in its
     column. `slot[a, b]` is the entry in row a and column b; the diagonal goes to entry 0, a waste bin.
