@@ -38,7 +38,11 @@ class Outcome:
 
 
 class Problem(Protocol):
-    """Built by a problem module's `build(options)`, which raises ValueError or OSError on a user's mistake."""
+    """Built by a problem module's `build(options)`, which raises ValueError or OSError on a user's mistake.
+
+    Building reads every input at once, and is repeated for each resume and each slice of a suite. So
+    the answers of `finished` and `deliver` depend on the search alone.
+    """
 
     encoding: str
     budget: int
@@ -47,7 +51,7 @@ class Problem(Protocol):
     inputs: list[Path]
     """The user's files that define the problem."""
 
-    def search(self, map: Map) -> Search:
+    def search(self, map: Map, /) -> Search:
         """A new search whose toolbox uses `map`. The random generators are already seeded."""
 
     def finished(self, search: Search) -> bool:

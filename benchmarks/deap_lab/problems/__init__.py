@@ -1,0 +1,44 @@
+"""The built-in problems. Each module has `build(options)`, and is imported only when it is needed."""
+
+from difflib import get_close_matches
+from importlib import import_module
+from pathlib import Path
+from typing import NamedTuple
+
+from deap_lab.problem import Options, Problem
+
+
+class Entry(NamedTuple):
+    module: str
+    encodings: tuple[str, ...]
+    """The default comes first."""
+    summary: str
+
+
+PROBLEMS = {
+    "voltage-reference": Entry("circuit", ("age",), "hold 2 V from a 4 to 6 V supply, at 0 to 100 °C"),
+    "temperature-sensor": Entry("circuit", ("age",), "give 0.1 V for each °C, from 0 to 100 °C"),
+    "gaussian": Entry("circuit", ("age",), "a MOSFET circuit whose current is a Gaussian of its input"),
+    "xor": Entry("control", ("cge", "age"), "XOR, to a summed squared error of 0.1"),
+    "xor-exact": Entry("control", ("cge", "age"), "XOR, with every output within 0.001"),
+    "parity": Entry("control", ("cge", "age"), "the parity of several bits"),
+    "double-pole": Entry("control", ("cge", "age"), "balance two poles on a cart"),
+    "double-pole-no-velocity": Entry("control", ("cge", "age"), "the same, seeing positions only"),
+    "robot-arm": Entry("arm", ("cge",), "predict the motion of a two-link arm"),
+    "image": Entry("image", ("cge",), "grow a binary picture (yours, with --data)"),
+    "gene-network": Entry("gene", ("age",), "infer gene regulation from time series (yours, with --data)"),
+}
+
+
+def build(options: Options) -> Problem:
+    """The built-in problem, or the circuit problem file, that `options` names."""
+    if options.problem in PROBLEMS:
+        module = PROBLEMS[options.problem].module
+    elif Path(options.problem).is_file():
+        module = "circuit"
+    else:
+        hint = "".join(f"did you mean {name}? " for name in get_close_matches(options.problem, PROBLEMS, n=1))
+        raise ValueError(
+            f"{options.problem!r} is neither a built-in problem nor a file ({hint}`deap-lab list` names them)"
+        )
+    return import_module(f"{__name__}.{module}").build(options)

@@ -1,0 +1,87 @@
+"""SCOOP's workers, when the program was started by SCOOP's launcher.
+
+SCOOP's own waiting makes the first process run tasks itself, deaf to all else, and sends any task
+that lasts over two seconds again and again. Here the first process only hands out work, one job to a
+worker, and decides for itself when a job is lost.
+"""
+
+import os
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from typing import Any, NoReturn
+
+from deap_lab.messages import Job, perform
+
+
+def launched() -> bool:
+    """Whether this is the first process of a SCOOP launch."""
+    scoop = sys.modules.get("scoop")
+    return scoop is not None and scoop.IS_RUNNING and scoop.IS_ORIGIN
+
+
+def leave(status: int) -> NoReturn:
+    """End the launch. SCOOP would answer `sys.exit` with a traceback, even after success."""
+    from scoop import _control
+
+    sys.stdout.flush()
+    sys.stderr.flush()
+    _control.execQueue.shutdown()
+    os._exit(status)
+
+
+class Cluster:
+    """All of the launch's workers but the first process.
+
+    A job that is overdue keeps its place until it is answered, so each lost worker takes one place
+    with it, and is given no more work.
+    """
+
+    def __init__(self) -> None:
+        import scoop
+
+        self.size: int = scoop.SIZE - 1
+        self._jobs: dict[Any, Job] = {}
+        self._deadlines: dict[Any, float] = {}
+
+    def has_room(self) -> bool:
+        return len(self._jobs) < self.size
+
+    def send(self, job: Job) -> None:
+        from scoop import _comm, futures
+
+        future = futures.submit(perform, job.function, job.argument)
+        self._jobs[future] = job
+        self._deadlines[future] = time.monotonic() + job.patience
+        try:
+            future.done()  # This passes it to the broker.
+        except _comm.Shutdown:
+            self.size = 0
+
+    def wait(self, pipes: Iterable[Any], timeout: float) -> None:
+        """Sleep until SCOOP or one of `pipes` has something to read."""
+        import zmq
+        from scoop import _control
+
+        sockets = _control.execQueue.socket.poller.sockets if self.size else []
+        zmq.zmq_poll([*sockets, *((pipe.fileno(), zmq.POLLIN) for pipe in pipes)], round(1000 * timeout))
+
+    def receive(self) -> Iterator[tuple[Job, bytes | None]]:
+        """The jobs that have ended, each with its answer, or None if it is overdue."""
+        from scoop import _comm, _control
+
+        try:
+            if self.size:
+                _control.execQueue.updateQueue()
+        except _comm.Shutdown:  # One worker's unexpected exit ends them all.
+            self.size = 0
+        now = time.monotonic()
+        for future, job in list(self._jobs.items()):
+            if future.isDone:
+                del self._jobs[future]
+                self._deadlines.pop(future, None)
+                yield job, future.resultValue
+            elif future in self._deadlines and (now > self._deadlines[future] or not self.size):
+                del self._deadlines[future]
+                job.patience *= 2
+                yield job, None

@@ -1,0 +1,153 @@
+"""One set of workers under either engine, and a `map` that uses them only where that is faster."""
+
+import pickle
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+from deap_lab import cluster
+from deap_lab.chunks import apply, split
+from deap_lab.messages import Answer, Job, pack
+from deap_lab.pool import Pool, cores
+
+_MAX_WORKERS = 4096
+_MAX_CRASHES = 10
+_POLL_SECONDS = 0.2
+_WORTH_SPREADING = 0.02
+"""Seconds of work in a batch, below which messages and cold caches would eat the gain."""
+_CHUNK_SECONDS = 0.01
+_MAX_CHUNKS_FOR_EACH_WORKER = 16
+
+
+@dataclass
+class _Cost:
+    """What `map` has learnt about one function."""
+
+    seconds: float = 0.0
+    """Of one call, in the last batch."""
+    loss: float = 0.0
+    """Seconds that spreading has lately cost rather than saved."""
+    local_until: float = 0.0
+
+
+class Workers:
+    """`count` processes (by default one for each core) or, under SCOOP's launcher, its workers.
+
+    Use it as a context manager. A worker that dies costs time only, since its job is run again.
+    """
+
+    def __init__(self, count: int | None = None) -> None:
+        if count is not None and not 1 <= count <= _MAX_WORKERS:
+            raise ValueError(f"the number of workers must be from 1 to {_MAX_WORKERS}, not {count}")
+        self._cluster = cluster.Cluster() if cluster.launched() else None
+        # SCOOP's first process only hands out work, so a child takes its share.
+        self._pool = Pool(1 if self._cluster else count or cores())
+        self._lanes: list[Pool | cluster.Cluster] = [self._pool, *filter(None, [self._cluster])]
+        self.count = sum(lane.size for lane in self._lanes)
+        self._queue: deque[Job] = deque()
+        self._open: set[Job] = set()
+        self._costs: dict[str, _Cost] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Drop all jobs and end the local processes."""
+        self._queue.clear()
+        self._open.clear()
+        self._pool.close()
+
+    def submit(self, function: bytes, argument: Any, seconds: float) -> Job:
+        """Queue a call of a packed function, which should take about `seconds` and be safe to repeat."""
+        job = Job(function, pickle.dumps(argument), patience=2 + 3 * seconds)
+        self._open.add(job)
+        self._queue.append(job)
+        self._dispatch()
+        return job
+
+    def collect(self) -> dict[Job, Answer]:
+        """Wait a moment for jobs to end, and return those that have."""
+        answers = {}
+        if self._cluster:
+            self._cluster.wait(self._pool.busy, _POLL_SECONDS)
+        ended = list(self._pool.receive(0 if self._cluster else _POLL_SECONDS))
+        for job, reply in ended:
+            job.crashes += reply is None
+        for job, reply in [*ended, *(self._cluster.receive() if self._cluster else [])]:
+            if job not in self._open:
+                continue
+            if reply is None and job.crashes < _MAX_CRASHES:
+                self._queue.appendleft(job)
+            else:
+                self._open.remove(job)
+                answers[job] = reply
+        self._dispatch()
+        crashed = Answer(None, ChildProcessError(f"a worker died {_MAX_CRASHES} times on the same task"))
+        return {job: crashed if reply is None else pickle.loads(reply) for job, reply in answers.items()}
+
+    def _dispatch(self) -> None:
+        for lane in self._lanes:
+            while self._queue and lane.has_room():
+                job = self._queue.popleft()
+                if job in self._open:
+                    lane.send(job)
+
+    def map(self, function: Callable[..., Any], *iterables: Iterable[Any]) -> list[Any]:
+        """Like the built-in `map`, as a list. Cheap batches stay in this process; others go out in chunks."""
+        if self.count == 1:
+            return list(map(function, *iterables))
+        rows = list(zip(*iterables, strict=False))
+        results: list[Any] = []
+        name = _name(function)
+        if name not in self._costs:
+            pack(function)  # Refuse it now, not when its batches first grow heavy.
+            self._costs[name] = _Cost()
+            results = apply(function, rows[:1])  # Kernels load or compile here, once for all workers.
+        cost = self._costs[name]
+        start, first = time.perf_counter(), len(results)
+        if start < cost.local_until or len(rows) - first < 2:
+            return results + apply(function, rows[first:])
+        if cost.seconds * len(rows) < _WORTH_SPREADING:
+            for row in rows[first:]:
+                results.append(function(*row))
+                if time.perf_counter() - start > _WORTH_SPREADING:
+                    break
+            cost.seconds = (time.perf_counter() - start) / (len(results) - first)
+        if len(results) < len(rows):
+            results += self._spread(function, rows[len(results) :], cost)
+        return results
+
+    def _spread(self, function: Callable[..., Any], rows: Sequence[Any], cost: _Cost) -> list[Any]:
+        start, expected = time.perf_counter(), cost.seconds * len(rows)
+        rounds = min(max(round(expected / _CHUNK_SECONDS / self.count), 1), _MAX_CHUNKS_FOR_EACH_WORKER)
+        packed, chunks = pack(partial(apply, function)), split(rows, rounds * self.count)
+        answers: dict[Job, Answer] = {}
+        jobs = [self.submit(packed, chunk, cost.seconds * len(chunk)) for chunk in chunks]
+        try:
+            while len(answers) < len(jobs):
+                for job, answer in self.collect().items():
+                    if answer.error is not None:
+                        raise answer.error
+                    answers[job] = answer
+        finally:
+            self._open.difference_update(jobs)
+        now, work = time.perf_counter(), sum(answer.seconds for answer in answers.values())
+        cost.seconds = work / len(rows)
+        # One late batch may be a lost worker, so no batch counts for more than half of the limit.
+        cost.loss = max(0.0, cost.loss + min(now - start - work, 2 * _WORTH_SPREADING))
+        if cost.loss > 5 * _WORTH_SPREADING:
+            cost.loss, cost.local_until = 0.0, now + 100 * max(now - start - work, _WORTH_SPREADING)
+        return [result for job in jobs for result in answers[job].value]
+
+
+def _name(function: Any) -> str:
+    """What tells a function from others, though its arguments may be bound afresh for each batch."""
+    while isinstance(function, partial):
+        function = function.func
+    return getattr(function, "__qualname__", type(function).__qualname__)
