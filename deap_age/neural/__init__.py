@@ -1,6 +1,18 @@
 """Neural networks in the Analog Genetic Encoding."""
 
+from ._encode import encode
 from ._network import Network, decode
-from ._neurons import EXCITATORY, INHIBITORY, PAPER_WEIGHTS, Neuron, NeuronSet
+from ._neurons import BIPOLAR, EXCITATORY, FINE_WEIGHTS, INHIBITORY, PAPER_WEIGHTS, Neuron, NeuronSet
 
-__all__ = ["EXCITATORY", "INHIBITORY", "PAPER_WEIGHTS", "Network", "Neuron", "NeuronSet", "decode"]
+__all__ = [
+    "BIPOLAR",
+    "EXCITATORY",
+    "FINE_WEIGHTS",
+    "INHIBITORY",
+    "PAPER_WEIGHTS",
+    "Network",
+    "Neuron",
+    "NeuronSet",
+    "decode",
+    "encode",
+]

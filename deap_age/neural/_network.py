@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from deap_common import network
 from deap_common.drawing import Edge, Graph, Node
@@ -19,7 +20,7 @@ from deap_common.kernels import kernel
 from deap_common.network import Code, Floats
 
 from .._extraction import express
-from ._neurons import ACTIVATIONS, NeuronSet, Wiring
+from ._neurons import ACTIVATIONS, Neuron, NeuronSet, Wiring
 
 _SIGMOID, _TANH, _LINEAR, _RELU = map(ACTIVATIONS.index, ("sigmoid", "tanh", "linear", "relu"))
 _SLOPE = 5.0
@@ -56,33 +57,55 @@ def _step(code: Code, weights: Floats, state: Floats, inputs: Floats, outputs: F
 
 
 @kernel
+def _pack(matrix: Floats, kinds: Any, time_constants: Floats, wiring: Wiring) -> Any:
+    """The code and weights for a matrix [neuron, signal], given the hidden neurons' kinds."""
+    neurons, hidden = len(matrix), len(kinds)
+    code, weights = np.empty(1 + 2 * neurons + matrix.size, np.int32), np.empty(matrix.size + neurons)
+    code[0], links = neurons, 0
+    for neuron in range(neurons):
+        earlier = links
+        for source in range(matrix.shape[1]):
+            if matrix[neuron, source]:
+                code[1 + 2 * neurons + links], weights[links] = source, matrix[neuron, source]
+                links += 1
+        code[1 + neurons + neuron] = links
+        if neuron < hidden:
+            code[1 + neuron] = wiring.activation[kinds[neuron]]
+        else:
+            # An unlinked sigmoid's 0.5 is a fair guess, and evolution would settle for losing the output.
+            code[1 + neuron] = wiring.output_activation if links > earlier else _LINEAR
+    for neuron in range(neurons):
+        lasting = neuron < hidden and time_constants[neuron] > 0
+        weights[links + neuron] = math.exp(-wiring.time_step / time_constants[neuron]) if lasting else 0.0
+    return code[: 1 + 2 * neurons + links], weights[: links + neurons]
+
+
+@kernel
 def _connect(
-    kinds: Any, first_terminal: Any, first_value: Any, values: Any, scores: Any, wiring: Wiring
+    genes: Any, first_terminal: Any, first_value: Any, values: Any, scores: Any, wiring: Wiring
 ) -> Any:
-    """The code and weights of an expressed genome."""
+    """For an expressed genome: the code, the weights, and the hidden neurons' kinds and time constants."""
     first, hidden = wiring.inputs + 1, 0
-    for kind in kinds:
+    for kind in genes:
         hidden += kind >= wiring.ports
-    neurons = hidden + wiring.outputs
-    activations, retention = np.empty(neurons, np.int32), np.zeros(neurons)
-    for neuron in range(hidden, neurons):
-        activations[neuron] = wiring.output_activation
+    kinds, time_constants = np.empty(hidden, np.int32), np.zeros(hidden)
     terminals = np.empty((len(scores), 3), np.int32)  # its signal; its sign as an input; as an output
     neuron = 0
-    for gene, kind in enumerate(kinds):
+    for gene, kind in enumerate(genes):
         if kind < wiring.ports:
             signal = wiring.signal[kind] + (hidden if wiring.signal[kind] >= first else 0)
         else:
-            signal, activations[neuron] = first + neuron, wiring.activation[kind]
+            signal, kinds[neuron] = first + neuron, kind - wiring.ports
             if first_value[gene + 1] > first_value[gene]:
-                retention[neuron] = math.exp(-wiring.time_step / values[first_value[gene]])
+                time_constants[neuron] = values[first_value[gene]]
             neuron += 1
         for own, terminal in enumerate(range(first_terminal[gene], first_terminal[gene + 1])):
             terminals[terminal, 0] = signal
             terminals[terminal, 1] = wiring.listens[kind, own]
             terminals[terminal, 2] = wiring.speaks[kind, own]
 
-    matrix, top = np.zeros((neurons, first + neurons)), len(wiring.weights) - 1
+    neurons, top = hidden + wiring.outputs, len(wiring.weights) - 1
+    matrix = np.zeros((neurons, first + neurons))
     for listener in range(len(terminals)):
         target, sign = terminals[listener, 0], terminals[listener, 1]
         for speaker in range(len(terminals) if sign else 0):
@@ -90,34 +113,64 @@ def _connect(
             if wiring.recurrent or source < target:
                 weight = wiring.weights[min(scores[listener, speaker], top)]
                 matrix[target - first, source] += sign * terminals[speaker, 2] * weight
-
-    code, weights = np.empty(1 + 2 * neurons + matrix.size, np.int32), np.empty(matrix.size + neurons)
-    code[0], links = neurons, 0
-    for neuron in range(neurons):
-        earlier = links
-        for source in range(first + neurons):
-            if matrix[neuron, source]:
-                code[1 + 2 * neurons + links], weights[links] = source, matrix[neuron, source]
-                links += 1
-        # A sigmoid's 0.5 would be a fair guess, and evolution would settle for losing its output.
-        silent = neuron >= hidden and links == earlier
-        code[1 + neuron], code[1 + neurons + neuron] = _LINEAR if silent else activations[neuron], links
-    for neuron in range(neurons):
-        weights[links + neuron] = retention[neuron]
-    return code[: 1 + 2 * neurons + links], weights[: links + neurons]
+    code, weights = _pack(matrix, kinds, time_constants, wiring)
+    return code, weights, kinds, time_constants
 
 
 class Network(network.Network):
-    """A decoded neural network.
+    """A neural network, from `decode` or `Network.from_matrix`.
 
     One step updates the hidden neurons in genome order, and then the outputs. So a link from an earlier
     neuron carries this step's value, and any other the previous step's, which is 0 at rest.
     """
 
-    def __init__(self, code: Code, weights: Floats, nset: NeuronSet) -> None:
-        self.hidden = int(code[0]) - len(nset.outputs)
+    def __init__(self, nset: NeuronSet, code: Code, weights: Floats, kinds: Any, time_constants: Floats):
+        self.nset, self.hidden, self._kinds = nset, len(kinds), kinds
+        self.time_constants = time_constants
+        """For each hidden neuron; 0 where it has none."""
         size = len(nset.inputs) + 1 + 2 * (self.hidden + len(nset.outputs))
         super().__init__(_step, code, weights, size, nset.inputs, nset.outputs)
+
+    @classmethod
+    def from_matrix(
+        cls,
+        nset: NeuronSet,
+        matrix: ArrayLike,
+        neurons: Sequence[Neuron] = (),
+        time_constants: ArrayLike | None = None,
+    ) -> "Network":
+        """A network with these hidden `neurons`, and with weights laid out as in `Network.matrix`."""
+        table = np.array(matrix, np.float64, order="C")
+        rows = len(neurons) + len(nset.outputs)
+        if table.shape != (shape := (rows, len(nset.inputs) + 1 + rows)) or not np.isfinite(table).all():
+            raise ValueError(
+                f"the matrix must be finite and of shape {shape}: a row for each hidden neuron and output, "
+                "and a column for each input, the bias, each hidden neuron and each output"
+            )
+        if strangers := [neuron for neuron in neurons if neuron not in nset.neurons]:
+            raise ValueError(f"{strangers[0]} is not in the neuron set")
+        times = np.array([0] * len(neurons) if time_constants is None else time_constants, np.float64)
+        if (times > 0).tolist() != [neuron.time_constant is not None for neuron in neurons]:
+            raise ValueError("time_constants needs a positive value for each continuous-time neuron, else 0")
+        kinds = np.array([nset.neurons.index(neuron) for neuron in neurons], np.int32)
+        code, weights = _pack(table, kinds, times, nset.wiring)
+        return cls(nset, code, weights, kinds, times)
+
+    @property
+    def neurons(self) -> list[Neuron]:
+        """The kind of each hidden neuron."""
+        return [self.nset.neurons[kind] for kind in self._kinds]
+
+    def matrix(self) -> Floats:
+        """Weights [neuron, signal].
+
+        The neurons are the hidden ones and then the outputs; the signals are the inputs, the bias and then
+        the neurons. Links from twins and from copies of a port are summed.
+        """
+        first, (sources, targets) = len(self.inputs) + 1, self.links()
+        matrix = np.zeros((self.code[0], first + self.code[0]))
+        matrix[targets - first, sources] = self.weights[: len(sources)]
+        return matrix
 
     def links(self) -> tuple[Any, Any]:
         """The source and target signal of each link. Its weight has the same position in `weights`."""
@@ -140,7 +193,7 @@ class Network(network.Network):
         return [name for signal, name in enumerate(self.inputs) if signal in live]
 
     def graph(self) -> Graph:
-        """Its nodes are the signals. Links from twins and from copies of a port are summed."""
+        """Its nodes are the signals, in the order of `matrix`."""
         activations = [ACTIVATIONS[code] for code in self.code[1 : 1 + self.code[0]]]
         nodes = [*(Node(name, "input") for name in self.inputs), Node("1", "bias")]
         nodes += [Node(f"h{number + 1}", "hidden", activations[number]) for number in range(self.hidden)]
@@ -153,5 +206,4 @@ class Network(network.Network):
 
 def decode(genome: Sequence[str], nset: NeuronSet) -> Network:
     """The network that a genome encodes. An output that no link reaches is 0."""
-    code, weights = _connect(*express(genome, nset), nset.wiring)
-    return Network(code, weights, nset)
+    return Network(nset, *_connect(*express(genome, nset), nset.wiring))

@@ -15,6 +15,9 @@ ACTIVATIONS = ("sigmoid", "tanh", "linear", "relu")
 PAPER_WEIGHTS = LogMap(1, 37, 0.001, 1000)
 """Six weights a decade. Even random sequences are linked, by a weight near 0.04."""
 
+FINE_WEIGHTS = LogMap(30, 150, 0.001, 100)
+"""24 weights a decade, and no link between random sequences, so that `encode` can write any network."""
+
 _LETTERS_A_PORT = 1000
 
 
@@ -62,13 +65,14 @@ class Neuron:
 
 EXCITATORY = Neuron("excitatory", "EXCN")
 INHIBITORY = Neuron("inhibitory", "INHN", outputs=(-1,))
+BIPOLAR = Neuron("bipolar", "BIPN", outputs=(1, -1), activation="tanh")
 
 
 class Wiring(NamedTuple):
     """A `NeuronSet` as kernels take it. Signals are numbered: inputs, bias, hidden neurons, outputs."""
 
-    signal: NDArray[np.int32]  # [kind]: a port's signal, counted as if no neuron were hidden
-    activation: NDArray[np.int32]  # [kind]
+    signal: NDArray[np.int32]  # [port]: its signal, counted as if no neuron were hidden
+    activation: NDArray[np.int32]  # [kind of neuron]
     listens: NDArray[np.int32]  # [kind, terminal]: an input terminal's sign, or 0
     speaks: NDArray[np.int32]  # [kind, terminal]: an output terminal's sign, or 0
     weights: NDArray[np.float64]  # [score]
@@ -139,17 +143,16 @@ class NeuronSet(DeviceSet):
         super().__init__(devices, [name for name, _, _ in ports], **defaults | settings)
 
         shape = len(self.kinds), max(len(kind.terminals) for kind in self.kinds)
-        signals, activations = np.zeros((2, len(self.kinds)), np.int32)
         listens, speaks = np.zeros((2, *shape), np.int32)
-        for kind, (_, signal, sign) in enumerate(ports):
-            signals[kind], listens[kind, 0], speaks[kind, 0] = signal, not sign, sign
+        for kind, (_, _, sign) in enumerate(ports):
+            listens[kind, 0], speaks[kind, 0] = not sign, sign
         for kind, neuron in enumerate(self.neurons, len(ports)):
-            activations[kind], split = _activation_code(neuron.activation), len(neuron.inputs)
+            split = len(neuron.inputs)
             listens[kind, :split] = neuron.inputs
             speaks[kind, split : split + len(neuron.outputs)] = neuron.outputs
         self.wiring = Wiring(
-            signals,
-            activations,
+            np.array([signal for _, signal, _ in ports], np.int32),
+            np.array([_activation_code(neuron.activation) for neuron in self.neurons], np.int32),
             listens,
             speaks,
             weights.table,
