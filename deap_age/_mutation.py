@@ -174,12 +174,17 @@ def mutFragmentDuplicate(
 
 
 def mutDeviceInsert(
-    individual: Individual, dset: DeviceSet, sampled: float = 0.0, ports: bool = False, length: int = 20
+    individual: Individual,
+    dset: DeviceSet,
+    sampled: float = 0.0,
+    ports: bool = False,
+    length: int = 20,
+    between_genes: bool = False,
 ) -> tuple[Individual]:
     """Insert the gene of a random device at a random point; with `ports`, it may be a port's gene too.
 
     Each of its sequences is, with probability `sampled`, a copy of a terminal sequence of the genome, and
-    otherwise `length` random letters.
+    otherwise `length` random letters. With `between_genes`, the point is one where no gene is broken.
     """
     if not 0 <= sampled <= 1:
         raise ValueError(f"sampled is a probability, from 0 to 1, not {sampled}")
@@ -188,7 +193,17 @@ def mutDeviceInsert(
         pool = [text for gene in extract(individual, dset) for text in gene.terminals] if sampled else []
         text = random_gene(dset, choice(kinds), length, pool, sampled)
         if len(text) <= _room(individual, dset):
-            _paste(individual, dset, "uniform", text)
+            _paste(individual, dset, "genes" if between_genes else "uniform", text)
+    return (individual,)
+
+
+def mutDeviceDelete(individual: Individual, dset: DeviceSet) -> tuple[Individual]:
+    """Remove the gene of a random device. This is not among the paper's operators."""
+    if genes := [gene for gene in extract(individual, dset) if gene.device in dset.devices]:
+        gene = choice(genes)
+        text = individual[gene.chromosome]
+        individual[gene.chromosome] = text[: gene.start] + text[gene.end :]
+        _drop_empty(individual)
     return (individual,)
 
 

@@ -244,3 +244,14 @@ def test_crossover_pairs_homologous_chromosomes_in_any_order():
     x, y = DSET.random_sequence(2000), DSET.random_sequence(2000)
     children = age.cxHomologous([x + "A", y + "B"], [y + "C", "QQ", x + "D"])
     assert children == ([x + "D", y + "C"], [y + "B", "QQ", x + "A"])
+
+
+def test_a_device_inserted_between_genes_or_deleted_leaves_the_others():
+    for _ in range(30):
+        parent = age.genRandom(DSET, spacer=0)
+        (larger,) = age.mutDeviceInsert(list(parent), DSET, between_genes=True)
+        (smaller,) = age.mutDeviceDelete(list(parent), DSET)
+        for more, fewer in (larger, parent), (parent, smaller):
+            assert is_subsequence(meaning(fewer), meaning(more))
+            ((name, _, _),) = set(meaning(more)) - set(meaning(fewer))
+            assert name in ("pair", "trio")
