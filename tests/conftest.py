@@ -1,3 +1,4 @@
+import os
 import random
 from pathlib import Path
 
@@ -18,3 +19,12 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the optional reference data is absent")
     return folder
+
+
+@pytest.fixture(scope="session")
+def ngspice():
+    """For tests that need ngspice's library. Without it they skip, but in CI they fail."""
+    from deap_age.circuit import ngspice_available
+
+    if not ngspice_available():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("libngspice is not installed")

@@ -160,7 +160,7 @@ class Netlist:
         used = self.references()
         yield from map(_card, (*self.definitions, *self.directives))
         if self.numerics:
-            yield _card(".options", *(f"{key}={value}" for key, value in self.numerics.items()))
+            yield _card(".options", *(f"{key}={value}".rstrip("=") for key, value in self.numerics.items()))
         yield from (part.to_spice() for part in self.elements)
         yield from (model.to_spice() for model in self.models if used & model_names(model.name))
         yield from (block.to_spice() for block in self.subcircuits if block.name.lower() in used)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -21,7 +21,7 @@ _PASSED_OVER = re.compile(
 _DISPLAY_OPTIONS = re.compile(
     r"(no)?(acct|list|mod|page|node|opts|init|post|probe|savecurrents|plotwinsize|numdgt|measdgt|filetype)"
 )
-_NUMERICS = re.compile(r"(reltol|vntol|abstol|chgtol|trtol|pivtol|pivrel|itl\d|method|maxord)=.+")
+_NUMERICS = re.compile(r"(reltol|vntol|abstol|chgtol|trtol|pivtol|pivrel|itl\d|method|maxord)=.+|noopac")
 # What vendors and LTspice note on a model card, and no simulator reads.
 _ANNOTATIONS = ("mfg", "type", "vceo", "icrating", "iave", "vpk", "ipk", "diss", "vds", "qg")
 _TOLERANCE = re.compile(r"\s(dev|lot)(/\w+)*[\s=]+[\d.]+%?", re.IGNORECASE)
@@ -42,20 +42,28 @@ def parse(text: str, path: str | os.PathLike[str] | None = None, *, titled: bool
     return _parse(text, Path(path) if path else None, titled, CardReader())
 
 
-def read_netlist(path: Path) -> tuple[Netlist, list[Path]]:
-    """The deck in a file, and all the files that it was read from."""
+def read_netlist(path: Path, within: Netlist | None = None) -> tuple[Netlist, list[Path]]:
+    """The deck in a file, and all the files that it was read from.
+
+    It may use the models and subcircuits of the netlist that it is to stand `within`.
+    """
     reader = CardReader()
-    return _parse(read_deck(path), path, True, reader), [path, *dict.fromkeys(reader.files)]
+    return _parse(read_deck(path), path, True, reader, within), [path, *dict.fromkeys(reader.files)]
 
 
-def _parse(text: str, path: Path | None, titled: bool, reader: CardReader) -> Netlist:
+def _parse(
+    text: str, path: Path | None, titled: bool, reader: CardReader, within: Netlist | None = None
+) -> Netlist:
     title = split_lines(text)[0].strip() if titled else ""
     skip = int(titled and not title.startswith("."))
     cards = reader.read(text, path, skip)
-    netlist = _block(cards, Scope(), set(BUILT_IN))
+    within = within or Netlist()
+    netlist = _block(cards, Scope(), {*BUILT_IN, *(model.name.lower() for model in within.models)})
+    shared = within.extended((), netlist.models, netlist.subcircuits)
+    netlist = replace(netlist, models=shared.models, subcircuits=shared.subcircuits)
     defined = {model.name.lower() for model in netlist.models}
     netlist = netlist.extended((), [model for name, model in BUILT_IN.items() if name not in defined])
-    _check(netlist, [], reader.absent)
+    check_references(netlist, reader.absent)
     if skip:
         _check_title(Card(title, f"{path}, line 1" if path else "line 1"), netlist)
     used = netlist.references() | defined
@@ -195,7 +203,9 @@ def _subcircuit(cards: list[Card], outer: Scope, models: set[str]) -> Subcircuit
     return Subcircuit(words[1], pins, _block(body, scope, models), params, head.origin)
 
 
-def _check(netlist: Netlist, outer: list[Netlist], absent: list[str], chain: tuple[str, ...] = ()) -> None:
+def check_references(
+    netlist: Netlist, absent: Sequence[str] = (), outer: Sequence[Netlist] = (), chain: Sequence[str] = ()
+) -> None:
     """Check that what the elements name exists and fits, in the subcircuits that are used too."""
     levels = [netlist, *outer]
     models = {name: m for level in levels[::-1] for m in level.models for name in model_names(m.name)}
@@ -228,7 +238,7 @@ def _check(netlist: Netlist, outer: list[Netlist], absent: list[str], chain: tup
                 raise ValueError(f"{part.name} cannot use {part.model}, a {models[model].kind} model")
         if part.kind == "X" and model not in entered:
             entered.add(model)
-            _check(blocks[model].body, levels, absent, (*chain, model))
+            check_references(blocks[model].body, absent, levels, (*chain, model))
 
 
 def _check_title(title: Card, netlist: Netlist) -> None:

@@ -1,0 +1,94 @@
+"""From a search's best candidates to a circuit that ngspice confirms."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._circuit import Circuit
+from ._ngspice_process import ngspice_available
+from ._pruning import prune
+from ._series import snap
+from ._specification import Score, Specification
+
+_AGREEMENT = 0.05
+"""The share of a goal's resolution by which the simulators may differ: 1 mV for a tolerance of 0.02 V."""
+_MAX_CANDIDATES = 200
+_COUNTED = {
+    "transistors": "QMJ",
+    "resistors": "R",
+    "capacitors": "C",
+    "inductors": "L",
+    "diodes": "D",
+    "subcircuits": "X",
+}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A circuit with its figures, which are ngspice's wherever that is installed."""
+
+    spec: Specification
+    circuit: Circuit
+    values: NDArray[np.float64] | None
+    """What the goals measure, as `Specification.observe` gives it."""
+    score: Score
+    confirmed: bool | None
+    """Whether ngspice agrees with the simulation that the search saw; None where it is not installed."""
+
+    @property
+    def solved(self) -> bool:
+        return self.score.hits == self.spec.points
+
+    def metrics(self) -> dict[str, float]:
+        """The errors, the hits, and the number of parts of each kind, the bench's aside."""
+        kinds = Counter(part.kind for part in self.spec.parts(self.circuit))
+        counts = {name: sum(kinds[letter] for letter in letters) for name, letters in _COUNTED.items()}
+        return {**self.score._asdict(), "points": self.spec.points, **counts, "parts": kinds.total()}
+
+
+def confirm(circuit: Circuit, spec: Specification) -> Verdict:
+    """Simulate a circuit as a search does, and again in ngspice at tight tolerances."""
+    seen = spec.observe(circuit)
+    if not ngspice_available():
+        return Verdict(spec, circuit, seen, spec.score(seen), None)
+    values = spec.observe(circuit, "ngspice")
+    score, agrees = spec.score(values), False
+    if seen is not None and values is not None:
+        # Far inside its bounds, such as deep in a stop band, a value may differ without harm.
+        clipped = [np.clip(each, spec.lower, spec.upper) - each for each in (seen, values)]
+        agrees = bool((np.abs(clipped[0] - clipped[1]) <= _AGREEMENT * spec.resolution).all())
+    return Verdict(spec, circuit, values, score, agrees)
+
+
+def choose(candidates: Iterable[Circuit], spec: Specification) -> tuple[int, Verdict]:
+    """The place and verdict of the first candidate that ngspice confirms, without a hit lost.
+
+    If there is none among the first 200, it is the one that does best in ngspice.
+    """
+    verdicts = []
+    for circuit in itertools.islice(candidates, _MAX_CANDIDATES):
+        verdicts.append(verdict := confirm(circuit, spec))
+        if verdict.confirmed is not False and verdict.score.hits >= spec.hits(spec.observe(circuit)):
+            break
+    if not verdicts:
+        raise ValueError("there is no candidate to choose from")
+    return min(enumerate(verdicts), key=lambda v: (not v[1].solved, v[1].confirmed is False, v[1].score.koza))
+
+
+def finish(winner: Verdict, series: str | Mapping[str, str] | None = None) -> Verdict:
+    """Prune a winner, snap it to a series if one is given, and confirm the result."""
+    spec = winner.spec
+    verdict = confirm(prune(winner.circuit, spec), spec)
+    spoilt = verdict.confirmed is False or verdict.score.hits < winner.score.hits
+    if spoilt and winner.confirmed is not None:
+        verdict = confirm(prune(winner.circuit, spec, simulator="ngspice"), spec)
+    if series:
+        snapped = confirm(snap(verdict.circuit, spec, series), spec)
+        if snapped.confirmed is False:
+            snapped = confirm(snap(verdict.circuit, spec, series, "ngspice"), spec)
+        return snapped
+    return verdict

@@ -1,0 +1,85 @@
+"""The answer of either simulator."""
+
+from collections.abc import Iterable
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._analysis import Analysis
+from ._netlist import node_name, unknown
+
+
+class Index(Protocol):
+    def node(self, name: str) -> int: ...
+
+    def source(self, name: str) -> int: ...
+
+
+class Columns:
+    """Where each node's voltage and each voltage source's current stands."""
+
+    def __init__(self, nodes: Iterable[str], sources: Iterable[str]) -> None:
+        self.nodes = list(nodes)
+        self.sources = [name.lower() for name in sources]
+
+    def node(self, name: str) -> int:
+        if name not in self.nodes:
+            raise ValueError(unknown("node", name, self.nodes))
+        return self.nodes.index(name)
+
+    def source(self, name: str) -> int:
+        if name.lower() not in self.sources:
+            raise ValueError(unknown("voltage source", name, self.sources))
+        return self.sources.index(name.lower())
+
+
+class Result:
+    """Voltages and currents as arrays [temperature, point], or [temperature] for an operating point.
+
+    They are complex for `ac`. Unless `converged`, all are NaN and `reason` says why.
+    """
+
+    __slots__ = ("_currents", "_index", "analysis", "converged", "reason", "simulator", "table", "temps")
+
+    def __init__(
+        self,
+        analysis: Analysis,
+        temps: NDArray[np.float64],
+        simulator: str,
+        index: Index,
+        converged: bool,
+        voltages: NDArray[Any],
+        currents: NDArray[Any],
+        reason: str = "",
+    ) -> None:
+        self.analysis = analysis
+        self.temps = temps
+        self.simulator = simulator
+        self.converged = converged
+        self.reason = "" if converged else reason or "no solution was found"
+        self.table = voltages
+        """The simulator's own array of voltages, [temperature, point, node]."""
+        self._index, self._currents = index, currents
+
+    @property
+    def points(self) -> NDArray[np.float64]:
+        """The swept values, frequencies or times."""
+        return self.analysis.values
+
+    def voltage(self, node: str, reference: str | None = None) -> NDArray[Any]:
+        """A node's voltage against ground, or against another node."""
+        voltage = self._column(self.table, self._index.node(node_name(node)))
+        return voltage if reference is None else voltage - self.voltage(reference)
+
+    def current(self, source: str) -> NDArray[Any]:
+        """The current into a voltage source's first node. As in SPICE, that of a supply is negative."""
+        return self._column(self._currents, self._index.source(source))
+
+    def _column(self, table: NDArray[Any], column: int) -> NDArray[Any]:
+        values = table[:, 0, column] if self.analysis.kind == "op" else table[:, :, column]
+        return values if self.converged else np.full_like(values, np.nan)
+
+    def __repr__(self) -> str:
+        state = "converged" if self.converged else self.reason
+        return f"<{self.analysis.kind} result from {self.simulator}: {state}>"
