@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 _COMPILING = "Compiling kernels, which are then kept for later runs..."
 _STOPPING = "Stopping and saving the best so far; press Ctrl-C again to stop at once."
+_BAR = "{l_bar}{bar}| {n_fmt}/{total_fmt} [{elapsed}<{remaining}, {rate_noinv_fmt}{postfix}]"
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
@@ -75,23 +76,13 @@ class Progress:
     """A bar on a terminal, and a line every ten seconds in a log. It says so when kernels compile."""
 
     def __init__(self, title: str, total: int, done: int = 0) -> None:
-        self._terminal = sys.stderr.isatty()
-        self._interval = 0.2 if self._terminal else 10.0
-        self._due = 0.0
+        self._title = title
+        self._meter = {"total": total, "initial": done, "unit": " evaluations", "unit_scale": True}
+        self._start, self._due = time.monotonic(), 0.0
         self._notice = _CompileNotice()
-        self._bar = _Bar(
-            desc=title,
-            total=total,
-            initial=done,
-            unit=" evaluations",
-            unit_scale=True,
-            dynamic_ncols=True,
-            smoothing=0,
-            bar_format="{l_bar}"
-            + ("{bar}|" if self._terminal else "")
-            + " {n_fmt}/{total_fmt} [{elapsed}<{remaining}, {rate_noinv_fmt}{postfix}]",
-            delay=0 if self._terminal else float("inf"),
-        )
+        self._bar = None
+        if sys.stderr.isatty():
+            self._bar = _Bar(desc=title, bar_format=_BAR, dynamic_ncols=True, smoothing=0, **self._meter)
 
     def __enter__(self) -> Self:
         event.register("numba:compile", self._notice)
@@ -99,14 +90,19 @@ class Progress:
 
     def __exit__(self, *_: object) -> None:
         event.unregister("numba:compile", self._notice)
-        self._bar.close()
+        if self._bar is not None:
+            self._bar.close()
 
     def due(self) -> bool:
         return time.monotonic() >= self._due
 
     def show(self, done: int, note: str) -> None:
-        self._due = time.monotonic() + self._interval
-        self._bar.n = done
-        self._bar.set_postfix_str(note, refresh=self._terminal)
-        if not self._terminal:
-            print(self._bar, file=sys.stderr)
+        now = time.monotonic()
+        if self._bar is None:
+            self._due = now + 10
+            texts = {"prefix": self._title, "postfix": note, "bar_format": _BAR.replace("{bar}|", "")}
+            say(tqdm.format_meter(n=done, elapsed=now - self._start, **texts, **self._meter))
+        else:
+            self._due = now + 0.2
+            self._bar.n = done
+            self._bar.set_postfix_str(note)

@@ -12,7 +12,6 @@ from deap_lab.problem import Map, Outcome, Problem
 Migration = Callable[[list[list[Any]]], object]
 
 _EPOCH = 2000
-_MAX_ISLANDS = 1024
 
 
 def _best_for_worst(populations: list[list[Any]]) -> None:
@@ -125,8 +124,6 @@ class IslandProblem:
     """A problem whose search runs on `count` islands."""
 
     def __init__(self, problem: Problem, count: int) -> None:
-        if count > _MAX_ISLANDS:
-            raise ValueError(f"there may be at most {_MAX_ISLANDS} islands, not {count}")
         self._problem, self._count = problem, count
         self.encoding, self.budget, self.inputs = problem.encoding, problem.budget, problem.inputs
         self.stops_when_solved = problem.stops_when_solved

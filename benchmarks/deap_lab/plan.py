@@ -10,7 +10,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from deap_lab import problems
+from deap_lab.islands import IslandProblem
 from deap_lab.problem import Options, Problem
+
+_MAX_ISLANDS = 1024
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class Plan:
         cls, options: Options, seed: int, budget: int | None, islands: int = 1, keep_going: bool = False
     ) -> Self:
         """Check `options` by building their problem, and fill in its defaults."""
+        if not 1 <= islands <= _MAX_ISLANDS:
+            raise ValueError(f"the number of islands must be from 1 to {_MAX_ISLANDS}, not {islands}")
         problem = problems.build(options)
         named = {} if options.problem in problems.PROBLEMS else {"problem": Path(options.problem)}
         if options.data is not None:
@@ -60,11 +65,7 @@ class Plan:
         """The problem, read from the copies."""
         options = Options(self.problem, self.encoding, self.search, None, dict(self.settings))
         problem = self._build_from_copies(options) if self.files else problems.build(options)
-        if self.islands == 1:
-            return problem
-        from deap_lab.islands import IslandProblem
-
-        return IslandProblem(problem, self.islands)
+        return problem if self.islands == 1 else IslandProblem(problem, self.islands)
 
     def _build_from_copies(self, options: Options) -> Problem:
         with tempfile.TemporaryDirectory(prefix="deap-lab-") as scratch:

@@ -1,0 +1,73 @@
+import json
+import random
+from concurrent.futures import ProcessPoolExecutor
+
+import pytest
+from deap import tools
+
+from deap_lab import Islands, eaIslands
+from lab import toy
+
+
+def islands(**keywords):
+    random.seed(1)
+    return Islands([toy.search(60) for _ in range(3)], epoch=50, **keywords)
+
+
+def twice(function, tasks):
+    """SCOOP may run a healthy task twice."""
+    return [(function(task), function(task))[1] for task in tasks]
+
+
+def test_any_map_gives_the_same_islands():
+    states = []
+    with ProcessPoolExecutor(2) as executor:
+        for spread in (map, twice, executor.map):
+            search = islands(map=spread)
+            for _ in range(3):
+                search.step()
+            states.append(search.state())
+    assert states[0] == states[1] == states[2]
+
+
+def test_each_islands_best_moves_to_the_next():
+    search = islands()
+    search.step()
+    best = [tools.selBest(each.population, 1)[0] for each in search.searches]
+    search.migrate([each.population for each in search.searches])
+    assert all(best[index - 1] in each.population for index, each in enumerate(search.searches))
+    assert len(search.population) == 60
+
+
+def test_migration_spreads_good_genes():
+    def worst_champion(**keywords):
+        search = islands(**keywords)
+        search.searches[0].population[0][:] = "1" * 60
+        for _ in range(3):
+            search.step()
+        return min(max(each.count("1") for each in island.population) for island in search.searches)
+
+    assert worst_champion() == 60 > worst_champion(migrate=len)
+
+
+@pytest.mark.parametrize("limit", [1, 19, 58, 59, 120, 173])
+def test_a_limit_is_used_in_full(limit):
+    search = islands()
+    search.step(limit)
+    assert search.evaluations == limit
+    assert all(each.fitness.valid for each in search.population)
+
+
+def test_a_limit_that_is_not_reached_changes_nothing():
+    free = islands()
+    free.step()
+    bound = islands()
+    bound.step(free.evaluations + 1)
+    assert json.dumps(bound.state()) == json.dumps(free.state())
+
+
+def test_ea_islands_keeps_deaps_books():
+    fame = tools.HallOfFame(1)
+    population, logbook = eaIslands([toy.search(30) for _ in range(2)], 4, halloffame=fame, epoch=40)
+    assert len(population) == 40 and logbook.select("gen") == [0, 1, 2, 3, 4]
+    assert fame[0].fitness == max(each.fitness for each in population)

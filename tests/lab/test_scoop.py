@@ -1,0 +1,51 @@
+from pathlib import Path
+
+from lab import toy
+from lab.observe import essence, evaluators, table
+
+KILLER = """
+import os, signal, time
+import scoop
+import deap_lab
+
+def square(number):
+    time.sleep(0.01)
+    if not scoop.IS_ORIGIN and not os.path.exists("killed"):
+        open("killed", "w").close()
+        os.kill(os.getpid(), signal.SIGKILL)
+    return number * number
+
+if __name__ == "__main__":
+    with deap_lab.Workers() as workers:
+        while not os.path.exists("killed"):
+            assert workers.map(square, range(20)) == [n * n for n in range(20)]
+        print("total", sum(workers.map(square, range(20))))
+"""
+
+
+def test_a_run_under_scoop_uses_its_workers_and_equals_a_local_one(lab, scoop):
+    line = "run toy --seed 1 --evaluations 600 --no-report"
+    text = scoop(3, toy.__file__, *f"{line} --set sleep=0.004 --out a".split())
+    lab(f"{line} --workers 1 --out b")
+    assert essence("a") == essence("b")
+    assert len(evaluators()) >= 3  # The first process, its child and at least one of SCOOP's workers.
+    assert "Traceback" not in text
+
+
+def test_a_suite_under_scoop_shows_its_failure_and_keeps_the_rest(lab, scoop):
+    Path("bits.txt").write_text("300")
+    Path("mixed.toml").write_text(
+        'problems = "toy"\n[[group]]\nseeds = 3\ndata = "bits.txt"\n'
+        '[[group]]\nlabel = "bad"\nsettings = {fault = true}'
+    )
+    text = scoop(2, toy.__file__, "suite", "mixed.toml", "--no-report", "--out", "a")
+    assert "FAILED: 1 of 4 runs" in text and "1 of 4 runs failed" in Path("a/summary.md").read_text()
+    assert [row["status"] for row in table("a/runs.csv")] == ["finished"] * 3 + ["failed"]
+    assert len(evaluators()) == 2
+    lab("suite mixed.toml --no-report --workers 1 --out b")
+    assert all(essence(f"a/toy-default-seed{n}") == essence(f"b/toy-default-seed{n}") for n in (1, 2, 3))
+
+
+def test_a_killed_scoop_worker_costs_time_only(scoop, tmp_path):
+    (tmp_path / "killer.py").write_text(KILLER)
+    assert "total 2470" in scoop(2, "killer.py")
