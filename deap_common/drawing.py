@@ -147,7 +147,11 @@ def _draw_edges(ax: Any, edges: list[Edge], places: list[Point], radius: float) 
         start, end = places[edge.source], places[edge.target]
         repeat = drawn[edge.source, edge.target]
         drawn[edge.source, edge.target] += 1
-        style = {"color": colour, "linewidth": width, "linestyle": "--" if edge.recurrent else "-"}
+        style: dict[str, Any] = {
+            "color": colour,
+            "linewidth": width,
+            "linestyle": "--" if edge.recurrent else "-",
+        }
         style |= {"arrowstyle": "-|>", "mutation_scale": 4 + 0.6 * radius, "alpha": 0.85}
         if edge.source == edge.target:
             reach = 3.6 + repeat
@@ -160,7 +164,11 @@ def _draw_edges(ax: Any, edges: list[Edge], places: list[Point], radius: float) 
         else:
             curved = edge.recurrent or (edge.target, edge.source) in pairs or _blocked(start, end, places)
             bend = 0.18 * (curved + repeat)
-            shape = {"connectionstyle": f"arc3,rad={bend}", "shrinkA": radius, "shrinkB": radius}
+            shape: dict[str, Any] = {
+                "connectionstyle": f"arc3,rad={bend}",
+                "shrinkA": radius,
+                "shrinkB": radius,
+            }
             ax.add_artist(FancyArrowPatch(start, end, **shape, **style))
             along = 0.3 + 0.09 * (edge.target % 3)  # Links from one node get their labels apart.
             dx, dy = end[0] - start[0], end[1] - start[1]

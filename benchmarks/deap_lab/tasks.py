@@ -44,7 +44,7 @@ def _check(task: Task, network: Network) -> None:
 
 @kernel
 def _squared_error(
-    step: Any, code: Code, weights: Floats, state: Floats, rows: Floats, wanted: Floats
+    step: Any, code: Code, weights: Floats, state: Floats, rows: Floats, wanted: Floats, tolerance: float
 ) -> float:
     output = np.empty(1)
     total = 0.0
@@ -52,15 +52,16 @@ def _squared_error(
         for index in range(len(state)):
             state[index] = 0.0
         run_step(step, code, weights, state, rows[row], output)
-        total += (output[0] - wanted[row]) ** 2
+        error = output[0] - wanted[row]
+        total += 0.0 if abs(error) < tolerance else error * error
     return total if total < PENALTY else PENALTY
 
 
 class Parity:
     """Output 1 for an odd number of ones among the inputs, and 0 otherwise. With two bits it is XOR.
 
-    The fitness is the summed squared error. It is solved at 0.1 or, given a `tolerance`, when every
-    output is that close.
+    The fitness is the summed squared error. It is solved at 0.1. Given a `tolerance`, as in the AGE
+    paper, an output that close adds nothing, and it is solved at 0.
     """
 
     outputs: tuple[str, ...] = ("y",)
@@ -77,16 +78,14 @@ class Parity:
 
     def fitness(self, network: Network) -> float:
         _check(self, network)
-        return _squared_error(*network.program, self.rows, self.wanted)
+        return _squared_error(*network.program, self.rows, self.wanted, self.tolerance or 0.0)
 
     def solved(self, network: Network) -> bool:
-        if self.tolerance is None:
-            return self.fitness(network) <= 0.1
-        return self.metrics(network)["worst_error"] <= self.tolerance
+        return self.fitness(network) <= (0.0 if self.tolerance else 0.1)
 
     def metrics(self, network: Network) -> dict[str, Any]:
-        worst = float(np.abs(network.predict(self.rows)[:, 0] - self.wanted).max())
-        return {"squared_error": self.fitness(network), "worst_error": worst if worst < PENALTY else PENALTY}
+        errors = np.fmin(np.abs(network.predict(self.rows)[:, 0] - self.wanted), PENALTY)
+        return {"squared_error": float(errors @ errors), "worst_error": float(errors.max())}
 
     def plot(self, network: Network, ax: Any) -> Any:
         patterns = ["".join(str(int(bit)) for bit in row) for row in self.rows]
