@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from deap_common.kernels import helper, kernel
+from deap_common.kernels import helper, inlined, kernel
 
 from ._simd import (
     aligned,
@@ -127,7 +127,7 @@ def _interleave(text: Any, spans: Any) -> Any:
     groups = (count + _GROUP - 1) // _GROUP
     first = np.zeros(groups + 1, np.int64)
     for group in range(groups):
-        first[group + 1] = first[group] + lengths[group * _GROUP]
+        first[group + 1] = first[group] + (lengths[group * _GROUP] + 1) // 2 * 2
     letters = np.empty(first[groups] * _GROUP, np.uint8)
     letters[:] = _PAD
     for rank in range(count):
@@ -135,6 +135,13 @@ def _interleave(text: Any, spans: Any) -> Any:
         for at in range(lengths[rank]):
             letters[np.uint64(place + at * _GROUP)] = text[np.uint64(start + at)]
     return order, lengths, letters.view(np.uint64), first
+
+
+@inlined
+def _matched(diagonal: Any, a: Any, b: Any, table: Any, letters: int) -> Any:
+    apart = maximum(a, b) - minimum(a, b)
+    distance = minimum(minimum(apart, letters - apart), _FURTHEST)
+    return saturating_add(diagonal, widened(look_up(table, distance), diagonal))
 
 
 @helper
@@ -163,19 +170,24 @@ def align(text: Any, spans: Any, other_spans: Any, symmetric: bool, rules: Rules
             for column in range(columns):
                 cells[column] = zero
             best = zero
-            for row in range(rows):
-                a = spread(words[first[group] + row])[0]
-                diagonal = left = row_best = zero
+            # Two rows go together, since a cell has to wait for its left neighbour.
+            for row in range(first[group], first[group] + rows, 2):
+                upper, lower = spread(words[row])[0], spread(words[row + 1])[0]
+                corner = upper_left = lower_left = upper_best = lower_best = zero
                 for column in range(columns):
-                    b = spread(other_words[np.uint64(other_first[other] + column)])[1]
-                    apart = maximum(a, b) - minimum(a, b)
-                    distance = minimum(minimum(apart, rules.letters - apart), _FURTHEST)
-                    matched = saturating_add(diagonal, widened(look_up(table, distance), zero))
-                    diagonal = cells[column]
-                    left = maximum(matched, saturating_add(maximum(diagonal, left), rules.indel))
-                    cells[column] = left
-                    row_best = maximum(row_best, matched)
-                best = where(a < _PAD, maximum(best, row_best), best)
+                    b, above = spread(other_words[np.uint64(other_first[other] + column)])[1], cells[column]
+                    upper_match = _matched(corner, upper, b, table, rules.letters)
+                    lower_match = _matched(upper_left, lower, b, table, rules.letters)
+                    upper_left = maximum(upper_match, saturating_add(maximum(above, upper_left), rules.indel))
+                    gapped = saturating_add(maximum(upper_left, lower_left), rules.indel)
+                    cells[column] = lower_left = maximum(lower_match, gapped)
+                    upper_best, lower_best = (
+                        maximum(upper_best, upper_match),
+                        maximum(lower_best, lower_match),
+                    )
+                    corner = above
+                best = where(upper < _PAD, maximum(best, upper_best), best)
+                best = where(lower < _PAD, maximum(best, lower_best), best)
             cells[0] = best
             for i in range(min(_GROUP, len(spans) - group * _GROUP)):
                 for j in range(i if own else min(_GROUP, len(other_spans) - other * _GROUP)):

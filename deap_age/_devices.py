@@ -39,7 +39,7 @@ class Device:
 class Grammar(NamedTuple):
     """A `DeviceSet` as kernels take it. Tokens are numbered: the kinds, then terminal, then parameter."""
 
-    automaton: NDArray[np.int32]  # [state, letter]: the next state, or -1 - token where one ends
+    automaton: NDArray[np.int32]  # [state + letter]: the next state, or -1 - token where one ends
     kinds: NDArray[np.int32]  # [token]: its length; then terminals, parameters, first parameter row, limit
     parameters: NDArray[np.float64]  # [row]: low, high, is logarithmic, is digits, the two scores
     fixed_sequence: NDArray[np.uint8]
@@ -168,14 +168,14 @@ def _automaton(tokens: Sequence[str], alphabet: str) -> NDArray[np.int32]:
     starts = sorted(
         {token[:length] for token in tokens for length in range(len(token))}, key=lambda s: (len(s), s)
     )
-    states = {start: state for state, start in enumerate(starts)}
+    states = {start: row * (SEPARATOR + 1) for row, start in enumerate(starts)}
     reached = states | {token: -1 - index for index, token in enumerate(tokens)}
-    table = np.zeros((len(starts), SEPARATOR + 1), np.int32)
+    table = np.zeros(len(starts) * (SEPARATOR + 1), np.int32)
     for start, state in states.items():
         for code, letter in enumerate(alphabet):
             text = start + letter
             while text not in reached:
                 text = text[1:]
-            table[state, code] = reached[text]
-    table[:, SEPARATOR] = -1 - len(tokens)
+            table[state + code] = reached[text]
+    table[SEPARATOR :: SEPARATOR + 1] = -1 - len(tokens)
     return table

@@ -66,7 +66,7 @@ def _scan(text: Any, grammar: Grammar) -> Any:
     found = np.empty((len(text), 2), np.int32)
     tokens = state = 0
     for at in range(len(text)):
-        state = automaton[np.uint32(state), text[at]]
+        state = automaton[np.uint64(state + text[at])]
         if state < 0:
             found[tokens, 0], found[tokens, 1] = -1 - state, at + 1
             tokens, state = tokens + 1, 0

@@ -77,9 +77,12 @@ def _limit_junction(new: Any, old: Any, thermal: Any, critical: Any) -> Any:
     """Shorten a step up the exponential to the one that gives the predicted current."""
     new = maximum(new, minimum(2.0 * old, -old) - 1.0)
     steep = (new > critical) & (new - old > 2.0 * thermal)
-    if lane_bits(steep):
+    falling = (old > 8.0 * thermal) & (old - new > 0.6 * thermal)
+    if lane_bits(steep | falling):
         base = maximum(old, 0.0)
-        new = where(steep, base + thermal * math.log(2.0) * rough_log2(1.0 + (new - base) / thermal), new)
+        ratio = maximum(1.0 + (new - base) / thermal, 0.01)
+        matched = base + thermal * math.log(2.0) * rough_log2(ratio)
+        new = where(steep | falling, minimum(new, matched), new)
     return new
 
 
