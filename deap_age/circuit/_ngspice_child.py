@@ -62,7 +62,8 @@ class Session:
 
     def vectors(self) -> dict[str, Any]:
         plot = self.ffi.string(self.library.ngSpice_CurPlot())
-        names, found = self.library.ngSpice_AllVecs(plot), {}
+        names = self.library.ngSpice_AllVecs(plot)
+        found: dict[str, Any] = {}
         while plot != b"const" and names and names[len(found)]:
             name = self.ffi.string(names[len(found)])
             info = self.library.ngGet_Vec_Info(plot + b"." + name)

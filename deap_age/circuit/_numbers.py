@@ -25,7 +25,7 @@ _OPERATORS: dict[type, Callable[..., float]] = {
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,
 }
-_FUNCTIONS: dict[str, Callable[..., float]] = {"ln": math.log, "abs": abs, "min": min, "max": max} | {
+_FUNCTIONS: dict[str, Any] = {"ln": math.log, "abs": abs, "min": min, "max": max} | {
     name: getattr(math, name)
     for name in ("sqrt", "exp", "log", "log10", "pow", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh")
 }

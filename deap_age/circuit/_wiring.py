@@ -28,7 +28,8 @@ def floating(elements: Iterable[Element]) -> dict[str, Element]:
 
     Anything that ngspice alone can judge is taken to conduct.
     """
-    groups, touching = Groups(), {}
+    groups = Groups()
+    touching: dict[str, Element] = {}
     for part in elements:
         touching |= dict.fromkeys(part.nodes, part)
         if part.kind in "ABX" or part.opaque:
