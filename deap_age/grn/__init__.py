@@ -1,0 +1,41 @@
+"""Gene regulatory networks, reverse-engineered from expression data."""
+
+from ._data import Experiment, ExpressionData
+from ._decode import decode, encode, genUnlinked
+from ._devices import GeneSet, device_set
+from ._files import read_expression, read_links
+from ._fit import Fit, evaluate
+from ._generator import Generated, generate
+from ._mutation import mutSites
+from ._network import GeneNetwork, Link
+from ._search import EVALUATIONS, RUNS, Inference, VotingSearch, infer
+from ._votes import RankedEdge, Votes, aupr, precision_recall, vote
+
+__all__ = [
+    "EVALUATIONS",
+    "RUNS",
+    "Experiment",
+    "ExpressionData",
+    "Fit",
+    "GeneNetwork",
+    "GeneSet",
+    "Generated",
+    "Inference",
+    "Link",
+    "RankedEdge",
+    "Votes",
+    "VotingSearch",
+    "aupr",
+    "decode",
+    "device_set",
+    "encode",
+    "evaluate",
+    "genUnlinked",
+    "generate",
+    "infer",
+    "mutSites",
+    "precision_recall",
+    "read_expression",
+    "read_links",
+    "vote",
+]
