@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from deap_common.files import write_atomic
-from deap_common.genome import dump_individual, load_individual
+from deap_common.genome import ListGenome
 from deap_lab import stored
 
 
@@ -73,7 +73,9 @@ class Checkpoint:
                 target.insert(self._individual(data))
 
     def _individual(self, data: dict[str, Any]) -> Any:
-        individual = load_individual(self._class, data)
+        individual = getattr(self._class, "from_json", self._class)(data["genome"])
+        if data["fitness"]:
+            individual.fitness.values = tuple(data["fitness"])
         if data["crowding"] is not None:
             individual.fitness.crowding_dist = data["crowding"]
         return individual
@@ -99,11 +101,27 @@ def _dump(kind: str, value: Any) -> Any:
     if kind == "logbook":
         return _dump_logbook(value)
     if kind == "dict":
+        _check_keys(value)
         return value
-    # selNSGA2 leaves crowding distances on the fitnesses, for the next generation's selTournamentDCD.
-    return [
-        dump_individual(each) | {"crowding": getattr(each.fitness, "crowding_dist", None)} for each in value
-    ]
+    return [_dump_individual(each) for each in value]
+
+
+def _check_keys(value: Any) -> None:
+    """JSON would turn other keys into strings without a word."""
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            if not isinstance(key, str):
+                raise TypeError(f"a stored dict's keys must be strings, not {key!r}")
+            _check_keys(inner)
+
+
+def _dump_individual(individual: Any) -> dict[str, Any]:
+    return {
+        "genome": individual.to_json() if isinstance(individual, ListGenome) else list(individual),
+        "fitness": individual.fitness.values,
+        # selNSGA2 leaves this for the next generation's selTournamentDCD.
+        "crowding": getattr(individual.fitness, "crowding_dist", None),
+    }
 
 
 def _dump_logbook(logbook: Any) -> dict[str, Any]:

@@ -17,7 +17,7 @@ _PUBLISHED = Path(__file__).parent / "data" / "published.toml"
 _COSTS = ("evaluations", "evaluations_to_best", "seconds")
 _NOTE = (
     "Figures are means over the finished runs, solved or not, ± the half-width of a 95% confidence interval "
-    "(Student's t). Success rates have Wilson's 95% interval. Rows in italics are published figures."
+    "(Student's t). Success rates have Wilson's 95% interval. Columns in italics are published figures."
 )
 
 
@@ -102,13 +102,18 @@ def _summary_row(name: str, problem: str, runs: list[Row]) -> Row:
 
 
 def _markdown(rows: list[Row]) -> list[str]:
-    measured = [key for row in rows for key in row if f"{key}_ci95" in row]
-    columns = list(dict.fromkeys(measured))
-    table = [["", "solved", *(key.replace("_", " ") for key in columns)], ["---"] * (len(columns) + 2)]
-    for row in rows:
-        name = f"*{row['source']}*" if row["source"] else _text(row["series"])
-        table.append([name, _success(row), *(_mean(row, key) for key in columns)])
-    return ["| " + " | ".join(cells) + " |" for cells in table]
+    """A column for each series or source, aligned so that it reads well on a terminal too."""
+    measured = dict.fromkeys(key for row in rows for key in row if f"{key}_ci95" in row)
+    table = [
+        ["", *(f"*{row['series']}*" if row["source"] else _text(row["series"]) for row in rows)],
+        ["solved", *map(_success, rows)],
+        *([key.replace("_", " "), *(_mean(row, key) for row in rows)] for key in measured),
+    ]
+    widths = [max(3, *map(len, column)) for column in zip(*table, strict=True)]
+    table.insert(1, ["-" * width for width in widths])
+    lines = ["| " + " | ".join(map(str.ljust, cells, widths)) + " |" for cells in table]
+    sources = [f"*{row['series']}*: {row['source']}." for row in rows if row["source"]]
+    return [*lines, "", " ".join(sources)] if sources else lines
 
 
 def _success(row: Row) -> str:

@@ -73,7 +73,7 @@ def test_a_run_that_another_command_holds_is_left_alone(lab):
 
 
 def test_tables_hold_rates_means_and_published_figures(lab, monkeypatch):
-    Path("published.toml").write_text('[[toy]]\nsource = "Somebody"\nones = 29.5')
+    Path("published.toml").write_text('[[toy]]\nseries = "Theirs"\nsource = "Somebody"\nones = 29.5')
     monkeypatch.setattr(tables, "_PUBLISHED", Path("published.toml"))
     write('problems = "toy"\nseeds = 6\nevaluations = 400\nsettings = {bits = 30}')
     lab(SUITE)
@@ -84,7 +84,7 @@ def test_tables_hold_rates_means_and_published_figures(lab, monkeypatch):
     assert float(ours["ones"]) == pytest.approx(sum(each["metrics"]["ones"] for each in results) / 6)
     assert (theirs["source"], theirs["ones"]) == ("Somebody", "29.5")
     text = Path("s/summary.md").read_text()
-    assert f"| {solved}/6 (" in text and "| *Somebody* |" in text and "| 29.5 |" in text
+    assert all(part in text for part in (f"| {solved}/6 (", "| *Theirs* |", "| 29.5 ", "*Theirs*: Somebody."))
 
 
 def test_intervals_agree_with_scipy():

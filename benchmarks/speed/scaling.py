@@ -1,0 +1,70 @@
+"""Two workers against one, for a circuit run and for a suite, under the pool and under SCOOP.
+
+    python benchmarks/speed/scaling.py [SECONDS]
+
+Run it on an idle machine. Budgets are sized so that one worker takes about SECONDS (default 18), and
+the whole takes about eight times that. The ceiling is what two independent one-worker commands reach.
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from commands import LAB, QUIET, outcomes, result, under_scoop
+
+
+def wall(*commands: list[str]) -> float:
+    """Seconds until all the commands, started together, have ended."""
+    start = time.perf_counter()
+    for process in [subprocess.Popen(command, **QUIET) for command in commands]:
+        if process.wait():
+            raise RuntimeError(f"failed: {process.args}")
+    return time.perf_counter() - start
+
+
+def sized(words: list[str], trial: int, seconds: float, scratch: Path) -> int:
+    """The budget on which a run's search takes about `seconds`. It also fills the kernel cache."""
+    for attempt in "ab":
+        out = scratch / f"trial-{trial}{attempt}"
+        wall([LAB, *words, "--evaluations", str(trial), "--workers", "1", "--no-report", "--out", str(out)])
+    return round(trial * seconds / result(out)["seconds"])
+
+
+def compare(title: str, words: list[str], home: Path) -> None:
+    def lab(name: str, *more: str) -> list[str]:
+        return [LAB, *words, "--no-report", "--out", str(home / name), *more]
+
+    one = wall(lab("one", "--workers", "1"))
+    ceiling = 2 * one / wall(lab("left", "--workers", "1"), lab("right", "--workers", "1"))
+    print(f"{title}: {one:.1f} s on one worker; two independent commands reach {ceiling:.2f}×", flush=True)
+    for engine, command in ("pool", lab("pool", "--workers", "2")), ("SCOOP", under_scoop(2) + lab("SCOOP")):
+        line = f"  {engine:<6}{one / wall(command):.2f}× for the whole command"
+        if words[0] == "run":
+            line += (
+                f", {result(home / 'one')['seconds'] / result(home / engine)['seconds']:.2f}× for its search"
+            )
+        same = outcomes(home / engine) == outcomes(home / "one")
+        print(f"{line}; {'the same result' if same else 'A DIFFERENT RESULT'}", flush=True)
+
+
+def main(seconds: float) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        run = ["run", "voltage-reference", "--seed", "1"]
+        budget = sized(run, 10_000, seconds, scratch)
+        compare(
+            f"A circuit run of {budget:,} evaluations", [*run, "--evaluations", str(budget)], scratch / "run"
+        )
+
+        budget = sized([*run, "--search", "paper"], 15_000, seconds / 8, scratch)
+        suite = scratch / "scaling.toml"
+        suite.write_text(
+            f'problems = "voltage-reference"\nsearches = "paper"\nseeds = 8\nevaluations = {budget}'
+        )
+        compare(f"A suite of 8 runs of {budget:,} evaluations", ["suite", str(suite)], scratch / "suite")
+
+
+if __name__ == "__main__":
+    main(float(sys.argv[1]) if sys.argv[1:] else 18)
