@@ -8,7 +8,7 @@ from ._fit import Fit, evaluate
 from ._generator import Generated, generate
 from ._mutation import mutSites
 from ._network import GeneNetwork, Link
-from ._search import EVALUATIONS, RUNS, Inference, VotingSearch, infer
+from ._search import EVALUATIONS, RUNS, Individual, Inference, VotingSearch, infer
 from ._votes import RankedEdge, Votes, aupr, precision_recall, vote
 
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "GeneNetwork",
     "GeneSet",
     "Generated",
+    "Individual",
     "Inference",
     "Link",
     "RankedEdge",

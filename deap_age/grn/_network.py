@@ -16,7 +16,7 @@ from ._data import Floats, Knockouts, checked_names, checked_times, gene_index, 
 LN2 = math.log(2)
 _STEPS_PER_HALF_LIFE = 3
 _MAX_STEPS = 10**8
-_SETTLING_ROUNDS = 40
+_SETTLING_ROUNDS = 12
 _FORMAT = {"format": "gene network", "version": 1}
 
 

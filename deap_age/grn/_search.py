@@ -6,6 +6,8 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+from deap import base
+
 from deap_common.genome import dump_individual, load_individual
 from deap_common.search import drive
 
@@ -22,6 +24,17 @@ Map = Callable[..., Iterable[Any]]
 RUNS = 8
 EVALUATIONS = 320_000
 _WORK_PER_STEP = 1_000_000  # generations × genes × samples, for each run
+
+
+class Individual(Genome):
+    """A genome with a fitness to minimise, for callers who have no class of their own from `creator`."""
+
+    class Fitness(base.Fitness):
+        weights = (-1.0,)
+
+    def __init__(self, chromosomes: Iterable[str] = ()) -> None:
+        super().__init__(chromosomes)
+        self.fitness = self.Fitness()
 
 
 class VotingSearch:
@@ -94,18 +107,8 @@ def infer(
     data: ExpressionData, evaluations: int = EVALUATIONS, runs: int = RUNS, map: Map = map
 ) -> Inference:
     """Reverse-engineer a network in one call: a `VotingSearch` from genomes without links."""
-    from deap import base
-
     if evaluations < 1 or runs < 1:
         raise ValueError(f"evaluations and runs must be at least 1, not {evaluations} and {runs}")
-
-    class Cost(base.Fitness):
-        weights = (-1.0,)
-
-    class Individual(Genome):
-        def __init__(self, chromosomes: Iterable[str]) -> None:
-            super().__init__(chromosomes)
-            self.fitness = Cost()
 
     dset = GeneSet(data)
     search = VotingSearch([Individual(genUnlinked(dset)) for _ in range(runs)], dset, map)

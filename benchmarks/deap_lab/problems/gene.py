@@ -13,7 +13,7 @@ import deap_age as age
 from deap_age import grn
 from deap_common.search import Search
 from deap_lab.problem import Map, Options, Outcome
-from deap_lab.problems.cge_setup import individual_class, whole_settings
+from deap_lab.problems.cge_setup import whole_settings
 
 _GOOD_ENOUGH = 0.7
 _RIDGE_PENALTY = 10.0
@@ -33,9 +33,8 @@ class GeneProblem:
     def search(self, map: Map, /) -> Search:
         from deap import base, tools
 
-        individual = individual_class(age.Genome, -1.0)
         if self.form == "default":
-            population = [individual(grn.genUnlinked(self.dset)) for _ in range(self.runs)]
+            population = [grn.Individual(grn.genUnlinked(self.dset)) for _ in range(self.runs)]
             return grn.VotingSearch(population, self.dset, map)
         toolbox = base.Toolbox()
         toolbox.register("map", map)
@@ -43,7 +42,7 @@ class GeneProblem:
         toolbox.register("mate", age.cxHomologous, dset=self.dset)
         toolbox.register("mutate", age.mutGenome, dset=self.dset, sampled=0.5)
         toolbox.register("select", tools.selTournament, tournsize=5)
-        population = [individual(grn.genUnlinked(self.dset)) for _ in range(100)]
+        population = [grn.Individual(grn.genUnlinked(self.dset)) for _ in range(100)]
         return age.ElitistSearch(population, toolbox, dset=self.dset)
 
     def finished(self, search: Search) -> bool:
