@@ -3,7 +3,7 @@
 import math
 import random
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from deap_common.genome import PENALTY, dump_individual, load_individual
@@ -13,6 +13,17 @@ from ._crossover import cxHomologous
 from ._devices import DeviceSet
 from ._generation import genRandom
 from ._mutation import mutGenome, mutTrim
+
+
+def set_fitness(fitness: Any, values: Sequence[float]) -> None:
+    """Store an evaluation's values or, if one is not finite, the penalty."""
+    if not hasattr(values, "__len__") or len(values) != len(fitness.weights):
+        raise ValueError(
+            f"an evaluation must return a tuple of length {len(fitness.weights)}, not {values!r}"
+        )
+    fitness.values = values
+    if not math.isfinite(sum(fitness.wvalues)):
+        fitness.values = [-math.copysign(PENALTY, weight) for weight in fitness.weights]
 
 
 class ElitistSearch:
@@ -98,10 +109,7 @@ class ElitistSearch:
         unscored = [individual for individual in individuals if not individual.fitness.valid]
         due = unscored[:limit]
         for individual, values in zip(due, self.toolbox.map(self.toolbox.evaluate, due), strict=True):
-            fitness = individual.fitness
-            fitness.values = values
-            if not math.isfinite(sum(fitness.wvalues)):
-                fitness.values = [-math.copysign(PENALTY, weight) for weight in fitness.weights]
+            set_fitness(individual.fitness, values)
         self.evaluations += len(due)
         if len(due) == len(unscored):
             return individuals

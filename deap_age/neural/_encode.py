@@ -63,15 +63,19 @@ def encode(network: Network) -> Genome:
     """
     nset, (listens, speaks) = network.nset, _terminals(network)
     links: list[tuple[_Terminal, _Terminal, int]] = []
-    for source, target, weight, _ in network.graph().edges:
+    nodes, edges = network.graph()
+    linked = {edge.target for edge in edges if abs(edge.weight) >= nset.weights.low}
+    for source, target, weight, _ in edges:
         pairs = {a.sign * b.sign * weight > 0: (a, b) for a in listens[target] for b in speaks[source]}
         if weight and (True not in pairs or not (nset.recurrent or source < target)):
-            nodes = network.graph().nodes
             raise _encoding.CannotEncode(
                 f"the neuron set has no terminals for a weight of {weight:.3g} "
                 f"from {nodes[source].label} to {nodes[target].label}"
             )
         scores = _scores(abs(weight), nset.weights, False in pairs)
+        if weight and nodes[target].role == "output" and target not in linked:
+            scores = nset.weights.min_score, 0  # Left without a link, the output would be 0.
+            linked.add(target)
         links += [
             (*pairs[agrees], score) for agrees, score in zip((True, False), scores, strict=True) if score
         ]

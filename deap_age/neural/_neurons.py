@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,6 +50,12 @@ class Neuron:
                     f"neuron {self.name}: inputs and outputs are lists of signs, such as (1, -1)"
                 )
         _activation_code(self.activation)
+        object.__setattr__(self, "inputs", tuple(self.inputs))
+        object.__setattr__(self, "outputs", tuple(self.outputs))
+        if self.time_constant is not None:
+            if not isinstance(self.time_constant, Sequence) or len(self.time_constant) != 2:
+                raise ValueError(f"neuron {self.name}: time_constant is a range, such as (0.1, 10)")
+            object.__setattr__(self, "time_constant", tuple(self.time_constant))
 
     @property
     def device(self) -> Device:
@@ -123,7 +129,7 @@ class NeuronSet(DeviceSet):
             raise ValueError(f"time_step must be above 0, not {time_step}")
         if not np.isfinite(weights.table).all():
             raise ValueError("every weight of the map must be finite")
-        self.weights, self.time_step = weights, time_step
+        self.weights, self.time_step, self.output_activation = weights, time_step, output_activation
         self.bias, self.feedback, self.recurrent = bias, feedback, recurrent
         # For `genRandom`. A second copy would double an output's random weights, and start it saturated.
         self.port_copies = dict.fromkeys(self.outputs, 1)
@@ -138,9 +144,10 @@ class NeuronSet(DeviceSet):
             (name, signal, sign) for *pair, signal in twins for name, sign in zip(pair, (1, -1), strict=True)
         ]
         ports += [(name, signal, 0) for signal, name in enumerate(self.outputs, first_output)]
-        defaults = {"initial_devices": 1, "max_length": max(MAX_LENGTH, _LETTERS_A_PORT * len(ports))}
+        settings.setdefault("initial_devices", 1)
+        settings.setdefault("max_length", max(MAX_LENGTH, _LETTERS_A_PORT * len(ports)))
         devices = [neuron.device for neuron in self.neurons]
-        super().__init__(devices, [name for name, _, _ in ports], **defaults | settings)
+        super().__init__(devices, [name for name, _, _ in ports], **settings)
 
         shape = len(self.kinds), max(len(kind.terminals) for kind in self.kinds)
         listens, speaks = np.zeros((2, *shape), np.int32)
@@ -163,3 +170,15 @@ class NeuronSet(DeviceSet):
             bool(recurrent),
             float(time_step),
         )
+
+    @classmethod
+    def tunable(
+        cls, inputs: Iterable[str], outputs: Iterable[str], recurrent: bool = False, **settings: Any
+    ) -> Self:
+        """The set that suits `eaLamarck`: bipolar neurons, none at first, and `FINE_WEIGHTS`.
+
+        If `recurrent`, it has feedback from the outputs too. Other keywords override these choices.
+        """
+        choices: dict[str, Any] = {"neurons": [BIPOLAR], "weights": FINE_WEIGHTS, "initial_devices": 0}
+        choices.update(feedback=recurrent, recurrent=recurrent)
+        return cls(inputs, outputs, **(choices | settings))

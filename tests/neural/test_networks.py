@@ -167,3 +167,37 @@ def test_the_springs_example_rings_at_its_chord():
     script = Path(__file__).parents[2] / "examples" / "springs.py"
     printed = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True).stdout
     assert [float(word) for word in printed.split()[-3:]] == pytest.approx([4, 5, 6], rel=0.03)
+
+
+def test_an_output_stays_linked_when_its_weights_are_too_small_to_write():
+    nset = NeuronSet.tunable(["a"], ["y"])
+    genome = encode(Network.from_matrix(nset, [[1e-9, -1e-9, 0]]))
+    assert decode(genome, nset).activate([1]) == pytest.approx([0.5], abs=0.002)
+
+
+def test_a_file_holds_everything_that_decoding_needs(tmp_path):
+    scoring = age.Scoring("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123", [4, 1, -4], -2)
+    settings = {"scoring": scoring, "port_prefix": "P0", "terminal_token": "T12", "max_devices": 3}
+    nset = NeuronSet(["ä", "b"], ["y"], [LEAKY, WIDE], feedback=True, time_step=0.2, **settings)
+    genome, rows = age.genRandom(nset, 6), np.random.random((5, 2))
+    age.neural.save(tmp_path / "best.age", genome, nset)
+    loaded = decode(*age.neural.load(tmp_path / "best.age"))
+    assert loaded.sequence(rows).tolist() == decode(genome, nset).sequence(rows).tolist()
+    assert loaded.nset.neurons == nset.neurons
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda text: text[:200], "cannot read .*best.age"),
+        (lambda text: "[]", "cannot read"),
+        (lambda text: text.replace('"version": 1', '"version": 2'), "version 2"),
+        (lambda text: text.replace('"genome"', '"gnome"'), "lacks the field 'genome'"),
+        (lambda text: text.replace("IOPTA", "IOPT?", 1), r"'\?'"),
+    ],
+)
+def test_a_damaged_file_is_refused_with_the_cause(tmp_path, damage, cause):
+    nset = NeuronSet(["a"], ["y"])
+    (tmp_path / "best.age").write_text(damage(age.neural.dumps(age.genRandom(nset), nset)))
+    with pytest.raises(ValueError, match=cause):
+        age.neural.load(tmp_path / "best.age")
