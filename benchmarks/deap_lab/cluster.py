@@ -6,6 +6,7 @@ worker, and decides for itself when a job is lost.
 """
 
 import os
+import pickle
 import sys
 import time
 from collections.abc import Iterable, Iterator
@@ -30,33 +31,65 @@ def leave(status: int) -> NoReturn:
     os._exit(status)
 
 
+def _stop_status_reports() -> None:
+    """SCOOP sends them from a second thread, on a socket that is not thread-safe. Nothing here reads them."""
+    sys.modules["scoop"].TIME_BETWEEN_STATUS_REPORTS = 10**9  # type: ignore[attr-defined]
+
+
+def _perform(function: bytes, argument: bytes) -> bytes:
+    _stop_status_reports()
+    return perform(function, argument)
+
+
 class Cluster:
     """All of the launch's workers but the first process.
 
-    A job that is overdue keeps its place until it is answered, so each lost worker takes one place
-    with it, and is given no more work.
+    The broker has one place for each worker. An overdue job keeps its place until it is answered, so a
+    lost worker takes one place with it. SCOOP's broker itself stops if a worker dies while idle. Then
+    every place falls overdue, and jobs go straight to the workers that have answered before.
     """
 
     def __init__(self) -> None:
         import scoop
 
+        _stop_status_reports()
         self.size: int = scoop.SIZE - 1
         self._jobs: dict[Any, Job] = {}
         self._deadlines: dict[Any, float] = {}
+        self._places: set[Any] = set()
+        self._answered: set[bytes] = set()
 
     def has_room(self) -> bool:
-        return len(self._jobs) < self.size
+        if len(self._places) < self.size:
+            return True
+        return bool(self.size and self._answered) and self._places.isdisjoint(self._deadlines)
 
     def send(self, job: Job) -> None:
-        from scoop import _comm, futures
+        from scoop import _comm, _control, futures
 
-        future = futures.submit(perform, job.function, job.argument)
+        future = futures.submit(_perform, job.function, job.argument)
         self._jobs[future] = job
         self._deadlines[future] = time.monotonic() + job.patience
+        if len(self._places) == self.size:
+            self._send_straight(future)
+            return
+        self._places.add(future)
         try:
-            future.done()  # This passes it to the broker.
+            _control.execQueue.flush()
         except _comm.Shutdown:
             self.size = 0
+
+    def _send_straight(self, future: Any) -> None:
+        import zmq
+        from scoop import _control
+        from scoop._comm.scoopzmq import TASK
+
+        _control.execQueue.remove(future)
+        message = [self._answered.pop(), TASK, pickle.dumps(future)]
+        try:
+            _control.execQueue.socket.direct_socket.send_multipart(message, zmq.NOBLOCK)
+        except zmq.ZMQError:
+            self._deadlines[future] = 0.0
 
     def wait(self, pipes: Iterable[Any], timeout: float) -> None:
         """Sleep until SCOOP or one of `pipes` has something to read."""
@@ -80,6 +113,8 @@ class Cluster:
             if future.isDone:
                 del self._jobs[future]
                 self._deadlines.pop(future, None)
+                self._places.discard(future)
+                self._answered.add(future.executor[0])
                 yield job, future.resultValue
             elif future in self._deadlines and (now > self._deadlines[future] or not self.size):
                 del self._deadlines[future]

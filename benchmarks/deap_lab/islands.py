@@ -17,7 +17,8 @@ _EPOCH = 2000
 def _best_for_worst(populations: list[list[Any]]) -> None:
     from deap import tools
 
-    tools.migRing(populations, 1, tools.selBest, tools.selWorst)
+    if all(len(population) > 1 for population in populations):  # No island gives up its only individual.
+        tools.migRing(populations, 1, tools.selBest, tools.selWorst)
 
 
 class _Epoch(NamedTuple):

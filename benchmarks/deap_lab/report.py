@@ -41,7 +41,7 @@ def render(plan: Plan, result: dict[str, Any], outcome: Outcome, history: plots.
         verdict_class="solved" if result["solved"] else "unsolved",
         effort=f"{result['evaluations']:,} evaluations in {result['seconds']:,.1f} s",
         metrics=_entries(outcome.metrics),
-        winner="".join(_picture(title, draw, (7.0, 4.2)) for title, draw in outcome.plots.items()),
+        winner="".join(_picture(title, draw, (5.8, 4.0)) for title, draw in outcome.plots.items()),
         history="".join(
             _picture(title, partial(plot, history), (3.7, 2.9)) for title, plot in _HISTORY.items()
         ),

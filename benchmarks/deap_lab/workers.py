@@ -16,6 +16,7 @@ from deap_lab.pool import Pool, cores
 _MAX_WORKERS = 4096
 _MAX_CRASHES = 10
 _POLL_SECONDS = 0.2
+_START_SECONDS = 60.0
 _WORTH_SPREADING = 0.02
 """Seconds of work in a batch, below which messages and cold caches would eat the gain."""
 _CHUNK_SECONDS = 0.01
@@ -28,6 +29,8 @@ class _Cost:
 
     seconds: float = 0.0
     """Of one call, in the last batch."""
+    chunks: Sequence[float] = ()
+    """Seconds of each chunk of the last batch that was spread."""
     loss: float = 0.0
     """Seconds that spreading has lately cost rather than saved."""
     local_until: float = 0.0
@@ -106,9 +109,8 @@ class Workers:
         results: list[Any] = []
         name = _name(function)
         if name not in self._costs:
-            pack(function)  # Refuse it now, not when its batches first grow heavy.
+            results = self._introduce(function, rows[:1])
             self._costs[name] = _Cost()
-            results = apply(function, rows[:1])  # Kernels load or compile here, once for all workers.
         cost = self._costs[name]
         start, first = time.perf_counter(), len(results)
         if start < cost.local_until or len(rows) - first < 2:
@@ -123,12 +125,34 @@ class Workers:
             results += self._spread(function, rows[len(results) :], cost)
         return results
 
+    def _introduce(self, function: Callable[..., Any], rows: Sequence[Any]) -> list[Any]:
+        """Make a function's first call, in which its kernels load or compile.
+
+        The pool is forked later, and inherits them. SCOOP's workers make the same call meanwhile, so that
+        no batch waits for one that is still starting.
+        """
+        packed = pack(
+            partial(apply, function)
+        )  # If it cannot travel, say so now and not when it grows heavy.
+        if self._cluster:
+            job = Job(packed, pickle.dumps(rows), _START_SECONDS)
+            for _ in range(self._cluster.size):
+                if self._cluster.has_room():
+                    self._cluster.send(job)
+        return apply(function, rows)
+
     def _spread(self, function: Callable[..., Any], rows: Sequence[Any], cost: _Cost) -> list[Any]:
         start, expected = time.perf_counter(), cost.seconds * len(rows)
         rounds = min(max(round(expected / _CHUNK_SECONDS / self.count), 1), _MAX_CHUNKS_FOR_EACH_WORKER)
         packed, chunks = pack(partial(apply, function)), split(rows, rounds * self.count)
         answers: dict[Job, Answer] = {}
-        jobs = [self.submit(packed, chunk, cost.seconds * len(chunk)) for chunk in chunks]
+        # A place in the batch tends to keep its cost, and starting with the longest leaves the least idle.
+        known = cost.chunks if len(cost.chunks) == len(chunks) else [0.0] * len(chunks)
+        order = sorted(range(len(chunks)), key=known.__getitem__, reverse=True)
+        sent = {
+            index: self.submit(packed, chunks[index], cost.seconds * len(chunks[index])) for index in order
+        }
+        jobs = [sent[index] for index in range(len(chunks))]
         try:
             while len(answers) < len(jobs):
                 for job, answer in self.collect().items():
@@ -137,7 +161,8 @@ class Workers:
                     answers[job] = answer
         finally:
             self._open.difference_update(jobs)
-        now, work = time.perf_counter(), sum(answer.seconds for answer in answers.values())
+        cost.chunks = [answers[job].seconds for job in jobs]
+        now, work = time.perf_counter(), sum(cost.chunks)
         cost.seconds = work / len(rows)
         # One late batch may be a lost worker, so no batch counts for more than half of the limit.
         cost.loss = max(0.0, cost.loss + min(now - start - work, 2 * _WORTH_SPREADING))

@@ -7,6 +7,7 @@ for those times and carry as many bytes. Efficiency is the time slept, over 16 t
 """
 
 import json
+import os
 import pickle
 import random
 import subprocess
@@ -52,41 +53,56 @@ def record(search: str, islands: int, steps: int) -> list[list[Task]]:
     return batches
 
 
-def sleep(task: tuple[float, bytes, int]) -> bytes:
-    time.sleep(task[0])
-    return bytes(task[2])
+class Sleep:
+    """A task. Each load has a name of its own, as it would a function."""
+
+    def __init__(self, name: str) -> None:
+        self.__qualname__ = name
+
+    def __call__(self, task: tuple[float, bytes, int]) -> bytes:
+        time.sleep(task[0])
+        return bytes(task[2])
+
+
+def whose(_: int) -> int:
+    time.sleep(0.2)
+    return os.getpid()
 
 
 def replay(loads: dict[str, list[list[Task]]]) -> None:
     with Workers() as workers:
-        for _ in range(4):  # While the workers start.
-            workers.map(sleep, [(0.1 + 2 * bool(index), b"", 0) for index in range(WORKERS)])
-        for title, batches in loads.items():
-            times = [[task[0] for task in batch] for batch in batches]
-            workers.map(sleep, [(times[0][0], b"", 0)] * WORKERS)
+        while len(set(workers.map(whose, range(WORKERS)))) < WORKERS:  # Until all have started.
+            pass
+        for title, (first, *batches) in loads.items():
+            sleep = Sleep(title)
+            workers.map(sleep, [(seconds, b"", 0) for seconds, _, _ in first])  # The map learns their cost.
             start = time.perf_counter()
             for batch in batches:
                 workers.map(sleep, [(seconds, bytes(sent), back) for seconds, sent, back in batch])
-            taken, slept = time.perf_counter() - start, sum(map(sum, times))
+            taken, times = time.perf_counter() - start, [[task[0] for task in batch] for batch in batches]
+            slept = sum(map(sum, times))
             possible = slept / WORKERS / sum(max(*batch, sum(batch) / WORKERS) for batch in times)
             print(
-                f"{title}: {len(times[0])} tasks a batch, of {1000 * slept / sum(map(len, times)):,.0f} ms: "
+                f"{title}: {len(first)} tasks a batch, of {1000 * slept / sum(map(len, times)):,.0f} ms: "
                 f"{slept / WORKERS / taken:.0%} (uneven lengths allow {possible:.0%})",
                 flush=True,
             )
 
 
-def evened(batches: list[list[Task]]) -> list[list[Task]]:
-    return [[(sum(task[0] for task in batch) / len(batch), *task[1:]) for task in batch] for batch in batches]
+def evened(batch: list[Task]) -> list[Task]:
+    return [(sum(task[0] for task in batch) / len(batch), *task[1:]) for task in batch]
 
 
 def main() -> None:
-    steps, epochs = record("default", 1, 12), record("paper", WORKERS, 2)
+    stints, epochs = record("default", 1, 12), record("paper", WORKERS, 3)
+    one_each = [(batch * WORKERS)[:WORKERS] for batch in stints]
     loads = {
-        "Default circuit search": steps,
-        "The same, at its mean length": evened(steps),
+        "Circuit stints, all at their mean length": list(map(evened, one_each)),
+        "Circuit stints": one_each,
+        "Circuit stints, four for each worker": [batch * 4 for batch in one_each],
         "Island epochs": epochs,
-        "A suite's slices": [[(CHECKPOINT_SECONDS, back, back) for _, _, back in epochs[-1] * 2]],
+        "Island epochs, four for each worker": [batch * 4 for batch in epochs],
+        "A suite's slices": [[(CHECKPOINT_SECONDS, back, back) for _, _, back in epochs[-1]]] * 2,
     }
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "loads.json")

@@ -22,6 +22,28 @@ if __name__ == "__main__":
         print("total", sum(workers.map(square, range(20))))
 """
 
+IDLE_KILLER = """
+import os, signal, time
+import scoop
+import deap_lab
+
+def remote_pid(_):
+    time.sleep(0.02)
+    return None if scoop.IS_ORIGIN else os.getpid()
+
+if __name__ == "__main__":
+    with deap_lab.Workers() as workers:
+        def remote_workers():
+            return set(workers.map(remote_pid, range(9))) - {None}
+
+        while len(pids := remote_workers()) < 2:
+            pass
+        time.sleep(0.1)
+        os.kill(pids.pop(), signal.SIGKILL)
+        time.sleep(0.1)
+        print("survivor works:", [remote_workers() for _ in range(5)][-1] == pids)
+"""
+
 
 def test_a_run_under_scoop_uses_its_workers_and_equals_a_local_one(lab, scoop):
     line = "run toy --seed 1 --evaluations 600 --no-report"
@@ -49,3 +71,8 @@ def test_a_suite_under_scoop_shows_its_failure_and_keeps_the_rest(lab, scoop):
 def test_a_killed_scoop_worker_costs_time_only(scoop, tmp_path):
     (tmp_path / "killer.py").write_text(KILLER)
     assert "total 2470" in scoop(2, "killer.py")
+
+
+def test_the_other_workers_go_on_when_an_idle_ones_death_stops_the_broker(scoop, tmp_path):
+    (tmp_path / "killer.py").write_text(IDLE_KILLER)
+    assert "survivor works: True" in scoop(3, "killer.py")
