@@ -1,0 +1,83 @@
+"""The Common Genetic Encoding (Kassahun and others, 2007) for DEAP: neural networks as linear genomes."""
+
+from deap_cge import embryogeny
+from deap_cge._crossover import cxAligned
+from deap_cge._development import encode, graph
+from deap_cge._eant import EANT, PaperEANT, eaEANT
+from deap_cge._equivalence import equivalent, unique
+from deap_cge._files import Document, dumps, load, read, save
+from deap_cge._generation import genGrow, genMinimal
+from deap_cge._genes import ACTIVATIONS, AGGREGATIONS, Bias, Forward, Gene, Input, Recurrent, Vertex
+from deap_cge._genome import Genome
+from deap_cge._modules import compose, join, module, polynomial
+from deap_cge._mutation import (
+    mutAddBias,
+    mutAddForward,
+    mutAddInput,
+    mutAddLink,
+    mutAddRecurrent,
+    mutAddSubgenome,
+    mutGenome,
+    mutRemoveLink,
+    mutRemoveSubgenome,
+    mutSelfAdaptive,
+    mutTransfer,
+    mutWeights,
+)
+from deap_cge._network import Network, compile
+from deap_cge._nodeset import NodeSet
+from deap_cge._speciation import distance, selSpecies, speciate
+from deap_common.drawing import Edge, Graph, Node
+
+__all__ = [
+    "ACTIVATIONS",
+    "AGGREGATIONS",
+    "EANT",
+    "Bias",
+    "Document",
+    "Edge",
+    "Forward",
+    "Gene",
+    "Genome",
+    "Graph",
+    "Input",
+    "Network",
+    "Node",
+    "NodeSet",
+    "PaperEANT",
+    "Recurrent",
+    "Vertex",
+    "compile",
+    "compose",
+    "cxAligned",
+    "distance",
+    "dumps",
+    "eaEANT",
+    "embryogeny",
+    "encode",
+    "equivalent",
+    "genGrow",
+    "genMinimal",
+    "graph",
+    "join",
+    "load",
+    "module",
+    "mutAddBias",
+    "mutAddForward",
+    "mutAddInput",
+    "mutAddLink",
+    "mutAddRecurrent",
+    "mutAddSubgenome",
+    "mutGenome",
+    "mutRemoveLink",
+    "mutRemoveSubgenome",
+    "mutSelfAdaptive",
+    "mutTransfer",
+    "mutWeights",
+    "polynomial",
+    "read",
+    "save",
+    "selSpecies",
+    "speciate",
+    "unique",
+]

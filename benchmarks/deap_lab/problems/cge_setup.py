@@ -1,0 +1,64 @@
+"""What the problems that use CGE share: their individuals, settings and form of EANT."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from deap import base
+
+import deap_cge as cge
+from deap_lab.problem import Map, Options
+
+
+class Scored(list[Any]):
+    """Gives a genome a fitness, as `creator.create` would, in a class that pickles by name."""
+
+    Fitness: Any
+
+    def __init__(self, genes: Iterable[Any] = ()) -> None:
+        super().__init__(genes)
+        self.fitness = self.Fitness()
+
+
+class Minimiser(Scored, cge.Genome):
+    class Fitness(base.Fitness):
+        weights = (-1.0,)
+
+
+class Maximiser(Scored, cge.Genome):
+    class Fitness(base.Fitness):
+        weights = (1.0,)
+
+
+def whole_settings(options: Options, **ranges: tuple[int, int, int]) -> dict[str, int]:
+    """The settings, each given as (default, least, most). Any other setting is refused."""
+    if options.search not in ("default", "paper"):
+        raise ValueError(f"the search must be default or paper, not {options.search!r}")
+    if strangers := sorted(options.settings.keys() - ranges.keys()):
+        raise ValueError(
+            f"{options.problem} has no setting {strangers[0]!r}; it has: {', '.join(ranges) or 'none'}"
+        )
+    values = {}
+    for name, (default, least, most) in ranges.items():
+        value = values[name] = options.settings.get(name, default)
+        if type(value) is not int or not least <= value <= most:
+            raise ValueError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
+    return values
+
+
+def toolbox(evaluate: Callable[[Any], tuple[float, ...]], map: Map) -> Any:
+    box = base.Toolbox()
+    box.register("evaluate", evaluate)
+    box.register("map", map)
+    return box
+
+
+def eant(form: str, nset: cge.NodeSet, weight: float, box: Any, **settings: Any) -> cge.EANT | cge.PaperEANT:
+    """The default or the paper's search, from one minimal genome with random weights."""
+    population = [(Maximiser if weight > 0 else Minimiser)(cge.genMinimal(nset))]
+    if form == "paper":
+        return cge.PaperEANT(population, box, nset)
+    return cge.EANT(population, box, nset, **settings)
+
+
+def describe(genome: cge.Genome) -> dict[str, float]:
+    return {"genome_length": len(genome), "devices": len(genome.subgenomes())}

@@ -1,0 +1,117 @@
+"""Crossover of two genomes aligned gene by gene, after NEAT's."""
+
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from deap_cge._genes import FORWARD, VERTEX, Gene, Locus, known, make
+from deap_cge._structure import Structure, structure_of
+from deap_cge._tree import Tree, new_id, renamed
+
+
+def cxAligned(ind1: Any, ind2: Any, unmatched: str = "both") -> tuple[Any, Any]:
+    """Align two genomes by (parent, kind, source or label), and deal each matched pair of weights at random.
+
+    With `unmatched="both"` each child has the union of the structures, less any jumper that would make
+    it invalid. A union only grows; `"fitter"` is NEAT's rule, by which both children have the fitter
+    parent's structure (each its own, if neither is fitter).
+    """
+    known(unmatched, ("both", "fitter"), "rule for unmatched genes")
+    first, second = structure_of(ind1), structure_of(ind2)
+    if len(first.roots) != len(second.roots):
+        raise ValueError(f"the parents have {len(first.roots)} and {len(second.roots)} outputs")
+    places = second.places
+    pairs = [(index, places[place]) for place, index in first.places.items() if place in places]
+    chance = random.random
+    for index, other in pairs:
+        if chance() < 0.5:
+            a, b = ind1[index], ind2[other]
+            if not (a[2] and b[2]):
+                continue
+            if a[0] == b[0]:
+                ind1[index], ind2[other] = b, a
+            else:
+                ind1[index], ind2[other] = make(a[0], b[1], b[2]), make(b[0], a[1], a[2])
+
+    if unmatched == "both":
+        united1 = _union(ind1, first, ind2, second) if len(pairs) < len(ind2) else ind1
+        united2 = _union(ind2, second, ind1, first) if len(pairs) < len(ind1) else ind2
+        ind1[:], ind2[:] = united1, united2
+    elif ind1.fitness.valid and ind2.fitness.valid and ind1.fitness != ind2.fitness:
+        if ind1.fitness > ind2.fitness:
+            ind2[:] = _reweighted(ind1, ind2, pairs)
+        else:
+            ind1[:] = _reweighted(ind2, ind1, [(b, a) for a, b in pairs])
+    return ind1, ind2
+
+
+def _reweighted(model: Sequence[Gene], donor: Sequence[Gene], pairs: list[tuple[int, int]]) -> list[Gene]:
+    genes = list(model)
+    for index, other in pairs:
+        if genes[index].step and donor[other].step:
+            genes[index] = make(genes[index].locus, donor[other].weight, donor[other].step)
+    return genes
+
+
+def _union(base: Sequence[Gene], own: Structure, donor: Sequence[Gene], other: Structure) -> list[Gene]:
+    """`base` with the donor's unmatched genes. A vertex that both have stays where `base` has it."""
+    ours, theirs = [own.loci[root][1] for root in own.roots], [other.loci[root][1] for root in other.roots]
+    if ours != theirs:
+        names = {key: new_id(own.positions | other.positions) for key in ours if key in other.positions}
+        donor = renamed(donor, names | dict(zip(theirs, ours, strict=True)))
+        other = structure_of(donor)
+
+    tree = Tree.of(base)
+    feeds, places = tree.feeds, own.places
+    depths = {key: own.depths[index] for key, index in own.positions.items()}
+    jumpers = []
+    for place, index in other.places.items():
+        if place in places:
+            continue
+        gene, target = donor[index], other.loci[other.parents[index]][1]
+        kind, key, _, _, _ = gene[0]
+        if kind == VERTEX and key not in depths:
+            depths[key], feeds[key] = depths[target] + 1, []
+            feeds[target].append(gene)
+        elif kind in (VERTEX, FORWARD):
+            jumpers.append((target, make(Locus(FORWARD, key), gene[1], gene[2])))
+        else:
+            feeds[target].append(gene)
+    if jumpers and not _add_forward(tree, jumpers, depths):
+        tree.remove()
+    return tree.genes()
+
+
+def _add_forward(tree: Tree, jumpers: list[tuple[int, Gene]], depths: dict[int, int]) -> bool:
+    """Add the jumpers that are legal and new, and return whether every vertex then has an input."""
+    links = {
+        (target, locus[1])
+        for target, feeds in tree.feeds.items()
+        for locus, _, _ in feeds
+        if locus[0] in (VERTEX, FORWARD)
+    }
+    level = defaultdict(list)  # Only links between equal depths can close a loop.
+    if any(depths[gene[0][1]] == depths[target] for target, gene in jumpers):
+        for target, source in links:
+            if depths[source] == depths[target]:
+                level[target].append(source)
+    for target, gene in jumpers:
+        source = gene[0][1]
+        if (target, source) in links or depths[source] < depths[target]:
+            continue
+        if depths[source] == depths[target]:
+            if _reads(level, source, target):
+                continue
+            level[target].append(source)
+        tree.feeds[target].append(gene)
+    return all(tree.feeds.values())
+
+
+def _reads(sources: dict[int, list[int]], reader: int, wanted: int) -> bool:
+    seen, pending = {reader}, [reader]
+    while pending and wanted not in seen:
+        fresh = set(sources[pending.pop()]) - seen
+        seen |= fresh
+        pending += fresh
+    return wanted in seen

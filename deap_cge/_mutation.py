@@ -1,0 +1,224 @@
+"""Parametric and structural mutation. Each edits in place; a genome that it cannot change stays as it is.
+
+A new link has weight 0 and joins a vertex that sums, so that growth keeps the network's behaviour.
+"""
+
+import math
+import random
+from typing import TypeVar
+
+from deap_cge._generation import hidden_vertex, input_genes
+from deap_cge._genes import (
+    BIAS,
+    FORWARD,
+    INPUT,
+    RECURRENT,
+    STEP,
+    VERTEX,
+    Gene,
+    Locus,
+    make,
+    relocated,
+    with_arity,
+)
+from deap_cge._nodeset import NodeSet
+from deap_cge._structure import Structure, structure_of
+from deap_cge._tree import Tree
+
+Individual = TypeVar("Individual", bound=list[Gene])
+
+LEAST_STEP, MOST_STEP = 1e-9, 1e6
+"""Bounds on an adapted step size: it must neither freeze its gene nor overflow."""
+
+
+def mutWeights(individual: Individual, sigma: float = 0.5, indpb: float = 0.8) -> tuple[Individual]:
+    """With probability `indpb` each, move weights by a normal deviate of `sigma` times their gene's step."""
+    chance, gauss, new = random.random, random.gauss, tuple.__new__
+    for index, gene in enumerate(individual):
+        locus, weight, step = gene
+        if step and chance() < indpb:
+            individual[index] = new(type(gene), (locus, weight + gauss(0.0, sigma * step), step))
+    return (individual,)
+
+
+def mutSelfAdaptive(individual: Individual, rate: float = 1.0, least: float = 1e-4) -> tuple[Individual]:
+    """Mutate each gene's step log-normally, keeping it above `least`, then move its weight by that step.
+
+    `rate` scales the usual learning rates of an evolution strategy.
+    """
+    free = [index for index, gene in enumerate(individual) if gene.step]
+    if free:
+        shared = random.gauss(0, rate / math.sqrt(2 * len(free)))
+        own = rate / math.sqrt(2 * math.sqrt(len(free)))
+        for index in free:
+            locus, weight, step = individual[index]
+            step = min(max(step * math.exp(shared + random.gauss(0, own)), least, LEAST_STEP), MOST_STEP)
+            individual[index] = make(locus, weight + random.gauss(0, step), step)
+    return (individual,)
+
+
+def _summing(structure: Structure) -> list[int]:
+    return [vertex for vertex in structure.depths if structure.loci[vertex][4] == "sum"]
+
+
+def _attach(individual: list[Gene], vertex: int, genes: list[Gene]) -> None:
+    gene = individual[vertex]
+    individual[vertex : vertex + 1] = with_arity(gene, gene.locus.arity + 1), *genes
+
+
+def _deeper(structure: Structure, depth: int) -> list[int]:
+    return [key for key, index in structure.positions.items() if structure.depths[index] > depth]
+
+
+def _add_link(individual: Individual, nset: NodeSet, kinds: tuple[str, ...]) -> tuple[Individual]:
+    """Give a random vertex that lacks one a link of these kinds."""
+    structure = structure_of(individual)
+    targets = _summing(structure)
+    while targets:
+        vertex = targets.pop(random.randrange(len(targets)))
+        links: list[tuple[str, object]] = []
+        if INPUT in kinds:
+            links += [(INPUT, label) for label in nset.inputs]
+        if BIAS in kinds and nset.bias:
+            links.append((BIAS, None))
+        if FORWARD in kinds:
+            links += [(FORWARD, key) for key in _deeper(structure, structure.depths[vertex])]
+        if RECURRENT in kinds and nset.recurrent:
+            links += [(RECURRENT, key) for key in structure.positions]
+        if not links and FORWARD not in kinds:
+            break
+        feeds = (structure.loci[child] for child in structure.children[vertex])
+        present = {(FORWARD if locus[0] == VERTEX else locus[0], locus[1]) for locus in feeds}
+        if missing := [link for link in links if link not in present]:
+            _attach(individual, vertex, [make(Locus(*random.choice(missing)), 0.0, STEP)])
+            break
+    return (individual,)
+
+
+def mutAddInput(individual: Individual, nset: NodeSet) -> tuple[Individual]:
+    """Join a vertex to an input that it lacks."""
+    return _add_link(individual, nset, (INPUT,))
+
+
+def mutAddBias(individual: Individual, nset: NodeSet) -> tuple[Individual]:
+    """Give a vertex a bias, if `nset` allows them."""
+    return _add_link(individual, nset, (BIAS,))
+
+
+def mutAddForward(individual: Individual, nset: NodeSet) -> tuple[Individual]:
+    """Add a forward jumper from a strictly deeper vertex, which cannot close a loop."""
+    return _add_link(individual, nset, (FORWARD,))
+
+
+def mutAddRecurrent(individual: Individual, nset: NodeSet) -> tuple[Individual]:
+    """Add a recurrent jumper between any two vertices or from one to itself, if `nset` allows them."""
+    return _add_link(individual, nset, (RECURRENT,))
+
+
+def mutAddLink(individual: Individual, nset: NodeSet) -> tuple[Individual]:
+    """Give a vertex any link that it lacks and `nset` allows: an input, a bias or a jumper."""
+    return _add_link(individual, nset, (INPUT, BIAS, FORWARD, RECURRENT))
+
+
+def mutAddSubgenome(
+    individual: Individual,
+    nset: NodeSet,
+    inputpb: float = 0.5,
+    sigma: float = 1.0,
+    max_depth: int | None = None,
+) -> tuple[Individual]:
+    """Hang a new vertex, no deeper than `max_depth`, from a random one by a link of weight 0.
+
+    It reads each input with probability `inputpb`, the bias, and half the time one deeper vertex, through
+    normal weights of deviation `sigma`.
+    """
+    structure = structure_of(individual)
+    targets = [
+        vertex for vertex in _summing(structure) if max_depth is None or structure.depths[vertex] < max_depth
+    ]
+    if targets:
+        vertex = random.choice(targets)
+        leaves = input_genes(nset, inputpb, sigma)
+        if (sources := _deeper(structure, structure.depths[vertex] + 1)) and random.random() < 0.5:
+            leaves.append(make(Locus(FORWARD, random.choice(sources)), random.gauss(0, sigma), STEP))
+        _attach(individual, vertex, [hidden_vertex(nset, len(leaves), 0.0, structure.positions), *leaves])
+    return (individual,)
+
+
+def mutRemoveLink(individual: Individual) -> tuple[Individual]:
+    """Remove an input, bias or jumper gene that is neither frozen nor its vertex's only input."""
+    structure = structure_of(individual)
+    links = [
+        child
+        for children in structure.children.values()
+        if len(children) > 1
+        for child in children
+        if child not in structure.children and individual[child].step
+    ]
+    if links:
+        link = random.choice(links)
+        parent = structure.parents[link]
+        individual[parent] = with_arity(individual[parent], len(structure.children[parent]) - 1)
+        del individual[link]
+    return (individual,)
+
+
+def mutRemoveSubgenome(individual: Individual) -> tuple[Individual]:
+    """Remove a hidden vertex's subgenome, the jumpers from it, and any vertex left without inputs.
+
+    It tries up to five, and takes the first whose loss spares every output and every frozen gene.
+    """
+    structure = structure_of(individual)
+    hidden = [vertex for vertex, depth in structure.depths.items() if depth and individual[vertex].step]
+    for vertex in random.sample(hidden, min(len(hidden), 5)):
+        tree = Tree.of(individual)
+        span = structure.loci[vertex : structure.end(vertex)]
+        if tree.remove([locus.key for locus in span if locus.kind == VERTEX]):
+            genes = tree.genes()
+            if sum(not gene.step for gene in genes) == sum(not gene.step for gene in individual):
+                individual[:] = genes
+                break
+    return (individual,)
+
+
+def mutTransfer(individual: Individual, nset: NodeSet) -> tuple[Individual]:
+    """Give a hidden vertex another of `nset.activations` or `nset.aggregations`."""
+    if nset.activations or nset.aggregations:
+        depths = structure_of(individual).depths
+        if hidden := [vertex for vertex, depth in depths.items() if depth and individual[vertex].step]:
+            vertex = random.choice(hidden)
+            locus = individual[vertex].locus
+            changes = [
+                {"activation": n} for n in nset.activations if n != (locus.activation or nset.activation)
+            ]
+            changes += [{"aggregation": n} for n in nset.aggregations if n != locus.aggregation]
+            if changes:
+                individual[vertex] = relocated(individual[vertex], **random.choice(changes))
+    return (individual,)
+
+
+def mutGenome(
+    individual: Individual,
+    nset: NodeSet,
+    *,
+    sigma: float = 0.5,
+    indpb: float = 0.8,
+    self_adaptive: bool = False,
+    add_link: float = 0.2,
+    add_subgenome: float = 0.1,
+    remove_link: float = 0.1,
+    remove_subgenome: float = 0.05,
+    transfer: float = 0.05,
+) -> tuple[Individual]:
+    """Apply each structural mutation with its probability, then `mutWeights` or `mutSelfAdaptive`."""
+    if random.random() < remove_subgenome:
+        mutRemoveSubgenome(individual)
+    if random.random() < remove_link:
+        mutRemoveLink(individual)
+    if random.random() < add_subgenome:
+        mutAddSubgenome(individual, nset)
+    if random.random() < add_link:
+        mutAddLink(individual, nset)
+    if random.random() < transfer:
+        mutTransfer(individual, nset)
+    return mutSelfAdaptive(individual) if self_adaptive else mutWeights(individual, sigma, indpb)
