@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,11 +11,22 @@ from numpy.typing import NDArray
 
 from deap_common.tables import read_table
 
+from ._analysis import Analysis
 from ._numbers import read_number
 
 Curve = float | str | os.PathLike[str] | Sequence[Any] | NDArray[np.float64]
 
-_HEADINGS = {"target": ("target",), "lower": ("lower", "min"), "upper": ("upper", "max")}
+_HEADINGS = {
+    "target": ("target",),
+    "lower": ("lower", "min"),
+    "upper": ("upper", "max"),
+    "temp": ("temp", "temperature"),
+    "ac": ("frequency", "freq", "f"),
+    "tran": ("time", "t"),
+}
+_OUTPUT = re.compile(r"(v\(?out|target|wanted|output|gain|vdb\(|vp\()", re.IGNORECASE)
+_UNIT = re.compile(r"[(\[/_ ]\s*([pnuµμmkMG])(?:V|A|s|Hz)\s*[)\]]?$")
+_PREFIXES = dict(zip("pnuµμmkMG", (1e-12, 1e-9, 1e-6, 1e-6, 1e-6, 1e-3, 1e3, 1e6, 1e9), strict=True))
 
 
 def quantity(value: object) -> float:
@@ -33,10 +45,14 @@ def names_file(curve: object) -> bool:
     return isinstance(curve, os.PathLike) or (isinstance(curve, str) and read_number(curve.strip()) is None)
 
 
-def sample(curve: Any, role: str, points: NDArray[np.float64], temps: int, log: bool) -> NDArray[np.float64]:
-    """A curve's values [temperature, point]. `role` is `target`, `lower` or `upper`."""
+def sample(
+    curve: Any, role: str, analysis: Analysis, chosen: NDArray[np.bool], temps: int
+) -> NDArray[np.float64]:
+    """A curve's values [temperature, point] at the chosen points. `role` is `target`, `lower` or `upper`."""
+    points, log = analysis.values[chosen], analysis.kind == "ac"
     if names_file(curve):
-        rows, places = _read(curve, role, temps)
+        swept = analysis.source or analysis.kind
+        rows, places = _read(curve, role, temps, _HEADINGS.get(swept, (swept,)))
     elif not isinstance(curve, Sequence | np.ndarray) or isinstance(curve, str):
         return np.full((temps, len(points)), quantity(curve))
     elif len(curve) == len(points) and all(np.ndim(value) == 0 for value in curve):
@@ -51,19 +67,22 @@ def sample(curve: Any, role: str, points: NDArray[np.float64], temps: int, log: 
     return np.broadcast_to(_interpolate(rows, places, role, points, log), (temps, len(points)))
 
 
-def _read(path: Any, role: str, temps: int) -> tuple[NDArray[np.float64], list[str]]:
+def _read(path: Any, role: str, temps: int, swept: Sequence[str]) -> tuple[NDArray[np.float64], list[str]]:
     if not os.path.isfile(path):
         raise ValueError(f"cannot find the curve {path}")
     table = read_table(path)
-    columns = table.numeric
+    names, sweep = table.names or [""] * len(table.rows[0]), table.find(*swept)
+    columns = sorted(table.numeric, key=lambda at: (at != sweep, bool(_OUTPUT.match(names[at]))))
     if len(columns) > 2 and (named := table.find(*_HEADINGS[role])) is not None:
         columns = [columns[0], named]
     elif len(columns) not in (2, 1 + temps):
         raise ValueError(
-            f"{path} has {len(columns)} columns of numbers; give the sweep value and the wanted value "
+            f"{path} has {len(columns)} column(s) of numbers; give the sweep value and the wanted value "
             f"(or one for each temperature), or head a column {role!r}"
         )
-    return table.numbers(columns, missing=False), [table.where(row) for row in range(len(table.rows))]
+    scales = [_PREFIXES[unit[1]] if (unit := _UNIT.search(names[at])) else 1 for at in columns]
+    places = [table.where(row) for row in range(len(table.rows))]
+    return table.numbers(columns, missing=False) * scales, places
 
 
 def _interpolate(

@@ -1,6 +1,7 @@
 """From a search's best candidates to a circuit that ngspice confirms."""
 
 import itertools
+import operator
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -43,11 +44,19 @@ class Verdict:
     def solved(self) -> bool:
         return self.score.hits == self.spec.points
 
+    def beats(self, other: "Verdict") -> bool:
+        """Solved comes first, then confirmed, then the lower Koza measure."""
+        return _rank(self) < _rank(other)
+
     def metrics(self) -> dict[str, float]:
         """The errors, the hits, and the number of parts of each kind, the bench's aside."""
         kinds = Counter(part.kind for part in self.spec.parts(self.circuit))
         counts = {name: sum(kinds[letter] for letter in letters) for name, letters in _COUNTED.items()}
         return {**self.score._asdict(), "points": self.spec.points, **counts, "parts": kinds.total()}
+
+
+def _rank(verdict: Verdict) -> tuple[bool, bool, float]:
+    return not verdict.solved, verdict.confirmed is False, verdict.score.koza
 
 
 def confirm(circuit: Circuit, spec: Specification) -> Verdict:
@@ -76,7 +85,7 @@ def choose(candidates: Iterable[Circuit], spec: Specification) -> tuple[int, Ver
             break
     if not verdicts:
         raise ValueError("there is no candidate to choose from")
-    return min(enumerate(verdicts), key=lambda v: (not v[1].solved, v[1].confirmed is False, v[1].score.koza))
+    return min(enumerate(verdicts), key=lambda each: _rank(each[1]))
 
 
 def finish(winner: Verdict, series: str | Mapping[str, str] | None = None) -> Verdict:
@@ -92,3 +101,21 @@ def finish(winner: Verdict, series: str | Mapping[str, str] | None = None) -> Ve
             snapped = confirm(snap(verdict.circuit, spec, series, "ngspice"), spec)
         return snapped
     return verdict
+
+
+def finish_front(
+    circuits: Iterable[Circuit], spec: Specification, series: str | Mapping[str, str] | None = None
+) -> list[Verdict]:
+    """Finish the circuits that ngspice does not contradict, and keep those that no other then beats."""
+    verdicts = (confirm(circuit, spec) for circuit in circuits)
+    finished = (finish(each, series) for each in verdicts if each.confirmed is not False)
+    found = {
+        (each.metrics()["parts"], *(score.koza for score in spec.goal_scores(each.values))): each
+        for each in finished
+        if each.values is not None
+    }
+    return [
+        found[point]
+        for point in sorted(found)
+        if not any(other != point and all(map(operator.le, other, point)) for other in found)
+    ]

@@ -16,7 +16,7 @@ _PINS = {
     for letter in letters
 }
 _CONTROLS = {"F": 1, "H": 1, "W": 1, "K": 2}
-_MODELLED = "DJMOQSUWYZ"
+_MODELLED = "ADJMOQSUWXYZ"
 _BEHAVIOURAL = re.compile(r"(poly|value|vol|cur|table|laplace|freq)\b", re.IGNORECASE)
 _WAVEFORMS = ("sin", "pulse", "pwl", "exp", "sffm", "am")
 _RATINGS = ("v", "irms", "ipk", "tol", "pwr", "mfg", "pn", "type")
@@ -38,7 +38,7 @@ def read_element(card: Card, scope: Scope, models: Container[str]) -> list[Eleme
         rest = card.text.split(maxsplit=3)[-1]
         rest = re.sub(r"^value\s*(?=\{)", "value=", rest, flags=re.IGNORECASE)
         return [Element(name, nodes, extra=scope.verbatim(rest), origin=card.origin)]
-    if kind == "A":
+    if kind == "A" and fields:
         return [Element(name, (), model=fields[-1], controls=tuple(fields[:-1]), origin=card.origin)]
     if kind == "X":
         pins = max(plain - 1, 1)
@@ -46,7 +46,7 @@ def read_element(card: Card, scope: Scope, models: Container[str]) -> list[Eleme
         last = [i for i in range(pins, plain) if fields[i].lower() in models]
         unread = [i for i in range(pins, plain) if scope.number(fields[i]) is None]
         pins = (last or unread or [max(pins, plain - 1)])[-1]
-    modelled = kind in _MODELLED + "X"
+    modelled = kind in _MODELLED
     if plain < pins + controls + modelled:
         raise ValueError(f"{name} needs {pins} nodes" + (" and a model" if modelled else ""))
     nodes = tuple(node_name(_unwrapped(text)) for text in fields[:pins])
@@ -85,6 +85,10 @@ def _part(element: Element, words: list[str], scope: Scope, models: Container[st
             raise ValueError(f"{element.name} needs {len(element.nodes)} nodes and a value")
         if not EXPRESSION.search(words[0]):
             raise ValueError(f"{element.name}: {words[0]!r} is not a number, parameter or model")
+    if kind in "RCL" and scope.parent is None:
+        for word in words:
+            if "=" not in word and not EXPRESSION.search(word):
+                raise ValueError(f"{element.name}: {word!r} is not a model or setting; a comment follows ;")
     params, extra = scope.settings(words, _RATINGS if kind in "RCL" else ())
     return replace(element, value=value, model=model, params=params, extra=extra)
 

@@ -146,7 +146,7 @@ class Goal:
         ):
             if curve is not None:
                 with setting(role):
-                    wanted = sample(curve, role, values[chosen], len(self.temps), self.analysis.kind == "ac")
+                    wanted = sample(curve, role, self.analysis, chosen, len(self.temps))
                 for side in sides:
                     bounds[side][:, chosen] = wanted
         with setting("lower"):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from functools import cached_property
 
 from ._numbers import write_number
 
@@ -95,6 +96,10 @@ class Model:
         return bool(self.extra)
 
     def to_spice(self) -> str:
+        return self._written
+
+    @cached_property
+    def _written(self) -> str:
         settings = [*_assignments(self.params), self.extra]
         rows = [_card(*settings[start : start + 7]) for start in range(0, len(settings), 7)]
         body = "\n+ ".join(row for row in rows if row)
@@ -188,6 +193,8 @@ class Subcircuit:
     params: Mapping[str, str] = field(default_factory=dict)
     """Its parameters' defaults, as written."""
     origin: str = field(default="", compare=False, repr=False)
+    fault: str = ""
+    """Why its body could not be read. That is an error only if it is used."""
 
     def to_spice(self) -> str:
         defaults = [f"{key}={value}" for key, value in self.params.items()]

@@ -1,5 +1,6 @@
 """Analyses in ngspice."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
@@ -47,7 +48,10 @@ class Ngspice:
         deck = self.configured(netlist, [analysis.kind]).to_spice()
         status, answer = ask(deck, script, self.timeout)
         if status == "refused":
-            raise ValueError(f"ngspice cannot read the circuit: {answer}")
+            quoted = re.search(r"(?:substitute:|from line|in line) (\S+)", answer)
+            part = netlist.element(quoted[1]) if quoted else None
+            place = f"{part.origin}: " if part and part.origin else ""
+            raise ValueError(f"{place}ngspice cannot read the circuit: {answer}")
         sources = [part.name for part in netlist.elements if part.kind == "V"]
         columns = Columns(netlist.nodes, sources)
         names = [*columns.nodes, *(f"{name}#branch" for name in columns.sources)]

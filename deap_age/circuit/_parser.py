@@ -11,6 +11,7 @@ from ._builtin import BUILT_IN
 from ._cards import Card, CardReader, read_deck, split_lines
 from ._elements import read_element
 from ._netlist import Element, Model, Netlist, Subcircuit, model_names, node_name, unknown
+from ._pspice import translated
 from ._scope import WORD, Scope, assignments, tight
 
 # Analyses and requests for output: they leave the circuit as it is.
@@ -28,13 +29,6 @@ _TOLERANCE = re.compile(r"\s(dev|lot)(/\w+)*[\s=]+[\d.]+%?", re.IGNORECASE)
 _RUNS_PROGRAMS = ("d_process", "d_cosim")
 _MODEL_KINDS = {"res": "r", "cap": "c", "ind": "l", "lpnp": "pnp"}
 _FITTING_MODELS = {"D": ("d",), "Q": ("npn", "pnp"), "M": ("nmos", "pmos", "vdmos"), "J": ("njf", "pjf")}
-# Functions of PSpice and LTspice that ngspice lacks, or gives another meaning.
-_FOREIGN_FUNCTIONS = {
-    "if": ".func if(a,b,c) {ternary_fcn(a,b,c)}",
-    "limit": ".func limit(x,a,b) {min(max(x,min(a,b)),max(a,b))}",
-    "pwrs": ".func pwrs(x,a) {sgn(x)*pow(abs(x),a)}",
-    "stp": ".func stp(x) {u(x)}",
-}
 
 
 def parse(text: str, path: str | os.PathLike[str] | None = None, *, titled: bool = True) -> Netlist:
@@ -64,21 +58,13 @@ def _parse(
     defined = {model.name.lower() for model in netlist.models}
     netlist = netlist.extended((), [model for name, model in BUILT_IN.items() if name not in defined])
     check_references(netlist, reader.absent)
-    if skip:
+    if skip and title[:1].isalpha():
         _check_title(Card(title, f"{path}, line 1" if path else "line 1"), netlist)
     used = netlist.references() | defined
-    whole = "\n".join(card.text for card in cards).lower()
-    functions = [
-        definition
-        for name, definition in _FOREIGN_FUNCTIONS.items()
-        if re.search(rf"(?<![\w.]){name}\s*\(", whole) and not re.search(rf"\.func\s+{name}\b", whole)
-    ]
-    return replace(
-        netlist,
-        title=title if skip else " ".join(title.split()[1:]) if title.lower().startswith(".title") else "",
-        models=tuple(model for model in netlist.models if model.name.lower() in used),
-        definitions=(*functions, *netlist.definitions),
-    )
+    if not skip:
+        title = " ".join(title.split()[1:]) if title.lower().startswith(".title") else ""
+    netlist = replace(netlist, title=title, models=tuple(m for m in netlist.models if m.name.lower() in used))
+    return translated(netlist, "\n".join(card.text for card in cards))
 
 
 @contextmanager
@@ -200,7 +186,10 @@ def _subcircuit(cards: list[Card], outer: Scope, models: set[str]) -> Subcircuit
         scope = Scope(outer, written)
         params = {name: scope.written(expression) for name, expression in written.items()}
     pins = tuple(map(node_name, words[2:]))
-    return Subcircuit(words[1], pins, _block(body, scope, models), params, head.origin)
+    try:
+        return Subcircuit(words[1], pins, _block(body, scope, models), params, head.origin)
+    except ValueError as error:
+        return Subcircuit(words[1], pins, Netlist(), params, head.origin, str(error))
 
 
 def check_references(
@@ -238,13 +227,21 @@ def check_references(
                 raise ValueError(f"{part.name} cannot use {part.model}, a {models[model].kind} model")
         if part.kind == "X" and model not in entered:
             entered.add(model)
+            if blocks[model].fault:
+                raise ValueError(blocks[model].fault)
             check_references(blocks[model].body, absent, levels, (*chain, model))
 
 
 def _check_title(title: Card, netlist: Netlist) -> None:
     """SPICE would drop a part on the first line without a word."""
-    if not re.match(r"(?i)[rclvi]\S*\s+\S+\s+\S+\s+([-+.\d]|dc\s|ac\s)", title.text):
+    models = {each.name.lower() for each in netlist.models} | {
+        sub.name.lower() for sub in netlist.subcircuits
+    }
+    try:
+        part = read_element(title, Scope(), models)[0]
+    except ValueError:
         return
-    name, *nodes = title.text.split()[:3]
-    if set(map(node_name, nodes)) <= set(netlist.nodes) and not netlist.element(name):
-        raise title.error(f"the first line is the title, so {name} would be lost; put a title above it")
+    whole = not part.opaque and (part.model.lower() in models if part.model else part.value is not None)
+    wired = set(part.nodes) & set(netlist.nodes[1:])
+    if whole and wired and len(title.text.split()) > 3 and not netlist.element(part.name):
+        raise title.error(f"the first line is the title, so {part.name} would be lost; put a title above it")

@@ -30,7 +30,8 @@ def place(parts: Sequence[Element], volts: Mapping[str, float]) -> Placement:
         row = {node: at for at, node in enumerate(order)}
         spans = sum(max(map(row.__getitem__, p.nodes)) - min(map(row.__getitem__, p.nodes)) for p in parts)
         level = [(round(volts.get(node, 0), 1), node != GROUND) for node in order]
-        return spans + 1.5 * sum(upper < lower for upper, lower in itertools.combinations(level, 2))
+        inverted = [(a, b) for a, b in itertools.combinations(level, 2) if a < b]
+        return spans + sum(1.5 if a[1] and b[1] else 10 for a, b in inverted)
 
     nodes = _improved(nodes, height, min(rounds, 200_000 // len(nodes) ** 2), generator) if nodes else nodes
     rows = {node: at for at, node in enumerate(nodes)}

@@ -1,10 +1,12 @@
 """Pictures of how a circuit meets its goals."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._delivery import Verdict
 from ._goal import Goal
 
 
@@ -28,7 +30,8 @@ def plot_goal(
 
     x = goal.temps if turned else goal.analysis.values
     measured, lower, upper = rows(values), rows(goal.lower), rows(goal.upper)
-    shown = np.concatenate([measured, lower - goal.tolerance, upper + goal.tolerance])
+    band = [] if builds is None or not len(builds) else [rows(builds.min(axis=0)), rows(builds.max(axis=0))]
+    shown = np.concatenate([measured, lower - goal.tolerance, upper + goal.tolerance, *band])
     bottom, top = shown[np.isfinite(shown)].min(), shown[np.isfinite(shown)].max()
     if goal.measure.kind == "vdb":
         limits = np.concatenate([lower, upper])
@@ -43,8 +46,8 @@ def plot_goal(
         where = np.isfinite(low) | np.isfinite(high)
         ax.fill_between(span, *edges, where=where, color="#cfe8cf", linewidth=0, label="wanted")
         ax.plot(span, np.where(low == high, low, np.nan), color="#3a7d3a", linestyle="--", linewidth=1)
-    if builds is not None and len(builds):
-        least, most = rows(builds.min(axis=0)).min(axis=0), rows(builds.max(axis=0)).max(axis=0)
+    if band:
+        least, most = band[0].min(axis=0), band[1].max(axis=0)
         draw = ax.fill_between if len(x) > 1 else ax.vlines
         draw(
             x, least, most, color="0.4", alpha=0.25, linewidth=0 if len(x) > 1 else 9, label="part tolerances"
@@ -79,4 +82,34 @@ def plot_goal(
     ax.grid(alpha=0.3)
     handles = {label: handle for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)}
     ax.legend(handles.values(), handles.keys(), fontsize="small")
+    return ax
+
+
+def plot_front(front: Sequence[Verdict], ax: Any = None, goal: int | None = None) -> Any:
+    """Plot error against parts for the circuits of a front, for all goals together or for one."""
+    from matplotlib import pyplot, ticker
+
+    ax = ax or pyplot.figure(layout="constrained").add_subplot()
+    spec = front[0].spec
+    parts = np.array([verdict.metrics()["parts"] for verdict in front])
+    scores = [verdict.score if goal is None else spec.goal_scores(verdict.values)[goal] for verdict in front]
+    errors = np.array([score.koza for score in scores])
+    solved = np.array([verdict.solved for verdict in front])
+    sizes = np.unique(parts)
+    least = [errors[parts <= size].min() for size in sizes]
+    ax.step(sizes, least, where="post", color="0.6", linewidth=1, label="least so far")
+    ax.plot(parts[~solved], errors[~solved], "o", color="C0", alpha=0.7, label="misses a goal")
+    if solved.any():
+        ax.plot(parts[solved], errors[solved], "*", color="C2", markersize=13, label="meets every goal")
+    # Logarithmic, but with room for an error of 0.
+    ax.set_yscale(
+        "symlog", linthresh=10 ** np.floor(np.log10(errors[errors > 0].min(initial=1e3))), linscale=0.5
+    )
+    ax.xaxis.set_major_locator(ticker.MaxNLocator(integer=True))
+    ax.set_xlabel("parts")
+    ax.set_ylabel(
+        f"Koza's measure, {'all goals' if goal is None else spec.goals[goal].name}", parse_math=False
+    )
+    ax.grid(alpha=0.3)
+    ax.legend(fontsize="small")
     return ax

@@ -11,12 +11,13 @@ from typing import Any
 from ._bench import Testbench
 from ._circuit import Circuit
 from ._curves import names_file, quantity
+from ._encode import encode
 from ._goal import Goal, SettingError, setting
 from ._netlist import unknown
 from ._parser import read_netlist
 from ._parts import Part, device_set
 from ._series import SERIES
-from ._specification import Specification
+from ._specification import MAX_PARTS, Specification
 from ._spread import PART_TOLERANCES
 
 _MAX_BYTES = 2_000_000
@@ -29,6 +30,7 @@ _KEYS: dict[str, Any] = {
     "goal": list,
     "resistance": list,
     "max_devices": int,
+    "max_parts": int,
     "initial_devices": int,
     "evaluations": int,
     "start": str,
@@ -159,7 +161,7 @@ def _build(table: dict[str, Any], path: Path) -> ProblemFile:
                     inputs.append(entry[key])
             goals.append(Goal(**entry))
     with setting("goal"):
-        spec = Specification(bench, dset, goals)
+        spec = Specification(bench, dset, goals, table.get("max_parts", MAX_PARTS))
     spec.check()
 
     start = None
@@ -167,6 +169,7 @@ def _build(table: dict[str, Any], path: Path) -> ProblemFile:
         with setting("start"):
             design, files = read_netlist(_file(table["start"], folder), within=dset.netlist)
             start = spec.mount(design)
+            encode(start, dset)
             inputs += files
     with setting("series"):
         series = {kind: str(name).upper() for kind, name in _by_kind(table.get("series", {})).items()}

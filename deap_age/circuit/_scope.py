@@ -61,26 +61,26 @@ class Scope:
             return evaluate(word, self.lookup)
         return self.lookup(word.lower())
 
-    def check(self, expression: str) -> None:
-        """Refuse undefined parameters, outside subcircuits: a library may hold many that go unused."""
-        if self.parent is None:
-            for name in names_in(expression):
-                if name not in _SIMULATED and not self.defines(name):
-                    raise ValueError(f"the parameter {name!r} is not defined by any .param")
+    def _expression(self, match: re.Match[str]) -> str:
+        """An expression with PSpice's `&`, `|` and `temp` spelt as ngspice needs them."""
+        text = re.sub(r"([&|])\1?", r"\1\1", match[0])
+        if not self.defines("temp"):
+            text = re.sub(r"(?i)\b[vi]\([^)]*\)|\b(temp)\b", lambda m: "temper" if m[1] else m[0], text)
+        # A library may hold many subcircuits that go unused, so those are left for ngspice to check.
+        for name in names_in(text) if self.parent is None else ():
+            if name not in _SIMULATED and not self.defines(name):
+                raise ValueError(f"the parameter {name!r} is not defined by any .param")
+        return text
 
     def verbatim(self, text: str) -> str:
-        """Check text that is left to ngspice."""
-        for expression in EXPRESSION.findall(text):
-            self.check(expression)
-        return text
+        """Text that is left to ngspice, with its expressions checked."""
+        return EXPRESSION.sub(self._expression, text)
 
     def written(self, expression: str) -> str:
         """A parameter's definition, as ngspice should get it."""
-        self.check(expression)
-        value = evaluate(expression, self.lookup)
-        if value is not None:
+        if (value := evaluate(expression, self.lookup)) is not None:
             return write_number(value)
-        return expression if EXPRESSION.fullmatch(expression) else f"{{{expression}}}"
+        return self.verbatim(expression if EXPRESSION.fullmatch(expression) else f"{{{expression}}}")
 
     def settings(self, words: Iterable[str], ignored: Iterable[str] = ()) -> tuple[dict[str, float], str]:
         """Split words into numeric `key=value` settings and the rest."""

@@ -32,13 +32,19 @@ def _near(part: Element, series: str, reducer: Reducer, decades: int = 1) -> lis
 
 
 def _pair(part: Element, series: str, reducer: Reducer) -> list[Element]:
-    """The two standard parts in parallel that come closest to a part."""
-    power = 1 if part.kind == "C" else -1
-    values = _near(part, series, reducer, decades=2)
-    pairs = itertools.product(values[: len(SERIES[series])], values)
-    wanted = (part.value or 1) ** power
-    first, second = min(pairs, key=lambda pair: abs(pair[0] ** power + pair[1] ** power - wanted))
-    return [replace(part, value=first), replace(part, name=f"{part.name}_b", value=second)]
+    """The two standard parts, in parallel or in series, that come closest to a part."""
+    values, wanted = _near(part, series, reducer, decades=2), part.value or 1
+    # Capacitors in series would leave a node with no DC path.
+    powers = (1,) if part.kind == "C" else (1, -1)
+    power, first, second = min(
+        itertools.product(powers, values[: len(SERIES[series])], values),
+        key=lambda each: abs((each[1] ** each[0] + each[2] ** each[0]) ** each[0] - wanted),
+    )
+    one, other = replace(part, value=first), replace(part, name=f"{part.name}_b", value=second)
+    if power < 0 or part.kind == "C":
+        return [one, other]
+    (start, end), middle = part.nodes, f"{part.name.lower()}_middle"
+    return [replace(one, nodes=(start, middle)), replace(other, nodes=(middle, end))]
 
 
 def snap(
@@ -51,7 +57,7 @@ def snap(
     """A circuit whose values are those of a series, or of one for each of R, C and L.
 
     It searches the neighbouring values, in at most about `simulations`, for the most hits and the least
-    error. If hits are still lost, the parts that are to blame become two in parallel.
+    error. If hits are still lost, the parts that are to blame become two each.
     """
     chosen = dict.fromkeys("RCL", series) if isinstance(series, str) else series
     for name in set(chosen.values()) - SERIES.keys():

@@ -1,5 +1,6 @@
 """A design problem: a bench, the devices to build from, and goals."""
 
+import copy
 import functools
 import math
 import os
@@ -23,6 +24,7 @@ from ._ngspice import Ngspice
 from ._parts import CircuitSet
 from ._vetting import check_goal, check_simulates
 
+MAX_PARTS = 10_000
 _MEMO_SIZE = 1024
 """Circuits in each half of the memo. A repeat is nearly always of a recent circuit."""
 
@@ -57,11 +59,13 @@ class Specification:
     """Scores circuits against goals. `lower`, `upper`, `tolerance` and `weight` run over all their points.
 
     A goal that states no temperatures takes the bench's. One that states no weight, unless it is the
-    first, gets that which makes it count as much as the first.
+    first, gets that which makes it count as much as the first. The default search keeps to `max_parts`.
     """
 
-    def __init__(self, bench: Testbench, dset: CircuitSet, goals: Iterable[Goal]) -> None:
-        self.bench, self.dset = bench, dset
+    def __init__(
+        self, bench: Testbench, dset: CircuitSet, goals: Iterable[Goal], max_parts: int = MAX_PARTS
+    ) -> None:
+        self.bench, self.dset, self.max_parts = bench, dset, max_parts
         self.goals: list[Goal] = []
         for number, goal in enumerate(goals):
             with setting("goal", number):
@@ -69,6 +73,9 @@ class Specification:
                 self.goals.append(self._completed(goal))
         if not self.goals:
             raise ValueError("a specification needs at least one goal")
+        self._tabulate()
+
+    def _tabulate(self) -> None:
         fields = "lower", "upper", "tolerance", "weight", "dead_band", "squared_scale", "resolution"
         columns = [
             np.concatenate(
@@ -85,9 +92,10 @@ class Specification:
         """Where each goal's points lie among all."""
         runs = [(goal.analysis.key, goal.temps.tobytes()) for goal in self.goals]
         self._shares = [runs.index(run) for run in runs]
-        self._fixed = {part.name.lower() for part in bench.netlist.elements}
+        self._fixed = {part.name.lower() for part in self.bench.netlist.elements}
         self._recent: dict[bytes, Score] = {}
         self._older: dict[bytes, Score] = {}
+        self._pickled = b""
 
     def _completed(self, goal: Goal) -> Goal:
         changes: dict[str, Any] = {}
@@ -107,6 +115,14 @@ class Specification:
         from ._problem_file import ProblemFile
 
         return ProblemFile.load(path).spec
+
+    def emphasised(self, factors: Sequence[float], max_parts: int) -> "Specification":
+        """A copy with each goal's weight multiplied by a factor, and another limit on the parts."""
+        twin = _revived(vars(self) | {"max_parts": max_parts, "goals": list(map(copy.copy, self.goals))})
+        for goal, factor in zip(twin.goals, factors, strict=True):
+            goal.weight *= factor
+        twin._tabulate()
+        return twin
 
     def check(self) -> None:
         """Raise ValueError if the bench cannot simulate, or a device cannot be read."""
@@ -176,8 +192,8 @@ class Specification:
             fixed = bench.element(part.name)
             if fixed is None:
                 parts.append(part)
-            elif set(fixed.nodes) != set(part.nodes):
-                raise ValueError(f"{part.origin}: the bench has a {part.name} on other nodes; rename one")
+            elif set(fixed.nodes) != set(part.nodes) or (part.kind not in "VI" and part.value != fixed.value):
+                raise ValueError(f"{part.origin}: the bench has another {part.name}; rename one")
         for model in design.models:
             if (own := bench.model(model.name)) and (own.kind, own.params) != (model.kind, model.params):
                 raise ValueError(f"{model.origin}: the model {model.name} differs from the bench's; keep one")
@@ -185,7 +201,7 @@ class Specification:
 
     def to_spice(self, circuit: Circuit) -> str:
         """A deck that runs the goals' analyses in ngspice as it stands, at the tolerances used here."""
-        cards = []
+        cards = [".save all"]
         for goal in self.goals:
             written = goal.given["analysis"]
             if command := written.strip().lstrip(".") if isinstance(written, str) else goal.analysis.command:
@@ -196,16 +212,17 @@ class Specification:
         return netlist.to_spice(dict.fromkeys(cards))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _revive, (self._pickled,)
+        self._pickled = self._pickled or pickle.dumps(vars(self) | {"_recent": {}, "_older": {}})
+        return _unpickled, (self._pickled,)
 
-    @functools.cached_property
-    def _pickled(self) -> bytes:
-        return pickle.dumps(vars(self) | {"_recent": {}, "_older": {}})
+
+def _revived(attributes: dict[str, Any]) -> Specification:
+    spec = Specification.__new__(Specification)
+    vars(spec).update(attributes)
+    return spec
 
 
 @functools.lru_cache(maxsize=4)
-def _revive(pickled: bytes) -> Specification:
+def _unpickled(pickled: bytes) -> Specification:
     """A worker gets the specification with every task, and keeps one copy with a warm memo."""
-    spec = Specification.__new__(Specification)
-    vars(spec).update(pickle.loads(pickled), _pickled=pickled)
-    return spec
+    return _revived(pickle.loads(pickled) | {"_pickled": pickled})
