@@ -109,6 +109,11 @@ ask = _keeper.ask
 
 def ngspice_available() -> bool:
     """Whether ngspice's library is installed, and loads."""
+    return _loads(_library())
+
+
+@functools.cache
+def _loads(library: str | None) -> bool:
     try:
         ask("probe\nR1 1 0 1\n.end", [], 10)
     except NgspiceMissing:

@@ -32,6 +32,7 @@ class Reducer:
         self.bench_nodes = set(dset.bench.netlist.nodes)
         self.bench_names = {part.name.lower() for part in dset.bench.netlist.elements}
         self.ranges = {"R": (1 / dset.conductance.high, 1 / dset.conductance.low)}
+        self.widest = {d.name.lower(): p.high for d in dset.components for p in d.parameters if p.name == "w"}
         for device in dset.components:
             if device.letter in "CL":
                 fixed = device.fixed.get("value", 0)
@@ -111,19 +112,26 @@ class Reducer:
 
     def _parallel(self, parts: list[Element]) -> list[Element]:
         kept: list[Element] = []
-        places: dict[tuple[str, frozenset[str]], int] = {}
+        places: dict[object, int] = {}
         for part in parts:
-            if is_passive(part):
-                at = places.setdefault((part.kind, frozenset(part.nodes)), len(kept))
-                if at < len(kept):
-                    both = _with_admittance(
-                        kept[at], _admittance(kept[at]) + _admittance(part), kept[at].nodes
-                    )
-                    if self.allows(both):
-                        kept[at] = both
-                        continue
-            kept.append(part)
+            wiring = frozenset(part.nodes) if is_passive(part) else part.nodes
+            at = places.setdefault((part.kind, part.model, wiring), len(kept))
+            if at < len(kept) and (both := self._sum(kept[at], part)):
+                kept[at] = both
+            else:
+                kept.append(part)
         return kept
+
+    def _sum(self, one: Element, other: Element) -> Element | None:
+        """One part that does the work of two in parallel, if the ranges allow it."""
+        if is_passive(one) and is_passive(other):
+            both = _with_admittance(one, _admittance(one) + _admittance(other), one.nodes)
+            return both if self.allows(both) else None
+        if one.kind == "M" and "w" in one.params and {**other.params, "w": one.params["w"]} == one.params:
+            width = one.params["w"] + other.params.get("w", math.inf)
+            if width <= self.widest.get(str(one.model).lower(), 0):
+                return replace(one, params={**one.params, "w": width})
+        return None
 
     def _dissolved(self, parts: list[Element], node: str, star: list[Element]) -> list[Element]:
         """The star-mesh transform, of which two parts in series are the smallest case."""

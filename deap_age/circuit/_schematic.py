@@ -12,8 +12,8 @@ from ._netlist import GROUND, Element, Netlist
 from ._numbers import write_number
 from ._placement import place
 
-_PITCH = 1.9
-"""Between columns. Lines are 1 apart, and a symbol is 0.6 high."""
+_LETTER = 0.095
+"""The width of a label's letter, where lines are 1 apart and a symbol is 0.6 high."""
 _INCHES = 0.62
 _UNITS = {"R": "Ω", "C": "F", "L": "H", "V": "V", "I": "A"}
 _TURN = np.linspace(0, 2 * np.pi, 41)
@@ -63,11 +63,17 @@ def draw_schematic(circuit: Circuit, ax: Any = None, faint: Collection[str] = ()
     rows, columns = place(parts, volts)
     ax = ax or pyplot.figure(layout="constrained").add_subplot()
     sheet = _Sheet(ax, rows, netlist)
+    # Each column is as wide as its labels and the leads on its left need.
+    left, right = np.zeros((2, max(columns, default=0) + 1))
     for part, column in zip(parts, columns, strict=True):
-        sheet.add(part, column * _PITCH, "0.5" if part.name in faint else "black")
+        left[column] = max(left[column], 0.4 + 0.14 * len(part.nodes))
+        right[column] = max(right[column], 0.4 + _LETTER * max(map(len, _label(part).split("\n"))))
+    places = np.cumsum(left + right) - right
+    for part, column in zip(parts, columns, strict=True):
+        sheet.add(part, float(places[column]), "0.5" if part.name in faint else "black")
     sheet.draw_lines()
-    width, height = (max(columns, default=0) + 1) * _PITCH + 1.4, len(rows) + 0.8
-    ax.set(xlim=(-1.6, width - 1.6), ylim=(0.5 - height, 0.5), aspect="equal")
+    width, height = places[-1] + right[-1] + 0.6, len(rows) + 0.3
+    ax.set(xlim=(-0.6, width - 0.6), ylim=(0.3 - height, 0.3), aspect="equal")
     ax.set_axis_off()
     if len(ax.figure.axes) == 1:
         ax.figure.set_size_inches(min(width * _INCHES, 80) + 0.2, min(height * _INCHES, 80) + 0.5)
@@ -144,20 +150,21 @@ class _Sheet:
         self.write(x + 0.24, y, _label(part), colour, linespacing=1.0)
 
     def _box(self, part: Element, x: float, colour: str) -> None:
-        """Any other part is a box, whose pins stand on their nodes' lines."""
+        """Any other part is a box between two lines, with its pins on the left."""
         block = self.netlist.subcircuit(part.model or "")
         names = block.pins if block else [str(at + 1) for at in range(len(part.nodes))]
-        levels = [-self.rows[node] for node in part.nodes]
-        top, bottom = max(levels) - 0.2, min(*levels, max(levels) - 1) + 0.2
-        corners = [(x - 0.3, top), (x + 0.3, top), (x + 0.3, bottom), (x - 0.3, bottom)]
-        self.ax.fill(*np.transpose(corners), facecolor="#f4f1e6", edgecolor=colour, linewidth=1.1, zorder=3)
-        for node in dict.fromkeys(part.nodes):
-            level = -self.rows[node]
-            y = min(max(level + 0.3, bottom + 0.12), top - 0.12)
-            self.lead([(x - 0.3, y), (x - 0.5, y)], node, colour)
-            pins = ",".join(name for name, on in zip(names, part.nodes, strict=True) if on == node)
-            self.write(x - 0.26, y, pins, colour, fontsize=6, zorder=4)
-        self.write(x + 0.36, top - 0.3, _label(part), colour, linespacing=1.0)
+        pins = sorted(zip(part.nodes, names, strict=True), key=lambda pin: self.rows[pin[0]])
+        rows = [self.rows[node] for node, _ in pins]
+        gap = max(min(rows[(len(rows) - 1) // 2], rows[-1] - 1), rows[0])
+        top, pitch = -gap - 0.1, 0.8 / len(pins)
+        corners = [(x - 0.3, top), (x + 0.3, top), (x + 0.3, top - 0.8), (x - 0.3, top - 0.8)]
+        self.ax.fill(*np.transpose(corners), facecolor="#f4f1e6", edgecolor=colour, linewidth=1.1)
+        for at, (node, name) in enumerate(pins):
+            y = top - (at + 0.5) * pitch
+            lane = at if rows[at] <= gap else len(pins) - 1 - at
+            self.lead([(x - 0.3, y), (x - 0.44 - 0.14 * lane, y)], node, colour)
+            self.write(x - 0.26, y, name, colour, fontsize=min(6, 36 * pitch))
+        self.write(x + 0.36, top - 0.4, _label(part), colour, linespacing=1.0)
 
     def draw_lines(self) -> None:
         for node, taps in self.taps.items():

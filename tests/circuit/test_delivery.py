@@ -9,6 +9,8 @@ import deap_age as age
 from deap_age.circuit import (
     Circuit,
     Goal,
+    Model,
+    Part,
     Specification,
     Testbench,
     choose,
@@ -54,6 +56,14 @@ def test_merging_keeps_values_in_their_range():
     spec = problem(Goal("op", "v(out)", 3), resistance=(100, 1e4))
     parts = spec.parts(on_bench("R1 in out 100\nR2 in out 100\nR3 out a 10k\nR4 a 0 10k"))
     assert Reducer(spec.dset).merged(parts) == parts
+
+
+def test_parallel_mosfets_become_a_wider_one():
+    nmos = Part(Model("nm", "nmos"), ranges={"w": (1e-5, 5e-5)}, fixed={"l": 1e-5})
+    spec = problem(Goal("op", "v(out)", 3), devices=[nmos])
+    fets = "".join(f"M{n} in in out 0 nm w=20u l=10u\n" for n in range(3))
+    merged = Reducer(spec.dset).merged(spec.parts(on_bench(fets + ".model nm nmos")))
+    assert [part.params["w"] for part in merged] == [4e-5, 2e-5]
 
 
 def test_merging_is_exact():
