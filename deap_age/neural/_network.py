@@ -44,9 +44,9 @@ def _step(code: Code, weights: Floats, state: Floats, inputs: Floats, outputs: F
             state[first + neurons + neuron] = potential
         activation, value = code[1 + neuron], potential
         if activation == _SIGMOID:
-            value = 1 / (1 + math.exp(-_SLOPE * potential))
+            value = 1 / (1 + np.exp(-_SLOPE * potential))
         elif activation == _TANH:
-            value = 2 / (1 + math.exp(-2 * potential)) - 1
+            value = 2 / (1 + np.exp(-2 * potential)) - 1
         elif activation == _RELU and potential < 0:
             value = 0.0
         state[first + neuron] = value

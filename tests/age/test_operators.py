@@ -59,6 +59,10 @@ def test_initial_genome_is_the_papers():
 
 def test_initial_genome_takes_its_counts():
     assert len(age.extract(age.genRandom(DSET, 3, port_copies=1), DSET)) == 5
+    names = sorted(name for name, _, _ in meaning(age.genRandom(DSET, 0, port_copies={"out": 3})))
+    assert names == ["in", "in", "out", "out", "out"]
+    with pytest.raises(ValueError, match="'inn', which is not a port"):
+        age.genRandom(DSET, port_copies={"inn": 1})
     with pytest.raises(ValueError, match="max_length"):
         age.genRandom(age.DeviceSet([PAIR], max_length=100))
 

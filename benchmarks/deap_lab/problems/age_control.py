@@ -37,7 +37,7 @@ class Evolver:
         self.task, self.paper = task, options.search == "paper"
         if self.paper:
             self.settings = cge_setup.whole_settings(options, size=(100, 2, 100_000))
-            self.nset = age.neural.NeuronSet(task.inputs, task.outputs)
+            self.nset = age.neural.NeuronSet(task.inputs, task.outputs, recurrent=task.recurrent)
         else:
             self.settings = cge_setup.whole_settings(options, width=(2, 1, 1000))
             self.nset = age.neural.NeuronSet.tunable(task.inputs, task.outputs, task.recurrent)
