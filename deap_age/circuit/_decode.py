@@ -48,7 +48,7 @@ class DecodedCircuit(Circuit):
         design, dset = self.design, self.dset
         numbers: Mapping[str, int] = dset.node_numbers(len(design.conductance))
         names = list(numbers)
-        places = [*dset.bench.ports, *names[dset.layout.size :]]
+        places = dset.node_names(len(design.conductance))
         taken = {element.name.lower() for element in dset.netlist.elements}
         series: dict[str, Iterator[int]] = {}
 

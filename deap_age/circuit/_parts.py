@@ -5,6 +5,7 @@ import math
 import string
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,9 +16,10 @@ from deap_age._maps import LogMap, Parameter
 
 from ._bench import Testbench
 from ._builtin import BUILT_IN
+from ._circuit import Circuit
 from ._layout import PIN, Flattener, Layout
 from ._models import Unsupported
-from ._netlist import Element, Model, Subcircuit, node_name, unknown
+from ._netlist import GROUND, Element, Model, Subcircuit, node_name, unknown
 
 MIN_SCORE, STEPS_PER_DECADE = 20, 8
 MAX_DEVICES = 40
@@ -72,6 +74,13 @@ class Component:
     @property
     def terminals(self) -> tuple[str, ...]:
         return tuple(pin for pin in self.pins if pin not in self.tied)
+
+    @property
+    def polarity(self) -> int:
+        """1 for an n-type transistor with three free terminals, -1 for a p-type one, and else 0."""
+        if not isinstance(self.definition, Model) or len(self.pins) < 3 or self.tied.keys() & self.pins[:3]:
+            return 0
+        return -1 if self.definition.kind[0] == "p" or "pchan" in self.definition.extra.lower() else 1
 
     def element(self, name: str, nodes: Iterable[str], values: Iterable[float]) -> Element:
         """An instance whose terminals are on these nodes, and whose evolved parameters have these values."""
@@ -137,6 +146,22 @@ class CircuitSet(DeviceSet):
             own = range(len(bench), len(bench) + design_nodes - len(self.ports))
             self._node_numbers[design_nodes] = {**bench, **dict(zip(fresh, own, strict=False))}
         return self._node_numbers[design_nodes]
+
+    def node_names(self, design_nodes: int) -> list[str]:
+        """The names of a design's nodes."""
+        return [*self.bench.ports, *list(self.node_numbers(design_nodes))[self.layout.size :]]
+
+    @cached_property
+    def port_levels(self) -> list[float]:
+        """The ports' voltages on the empty bench, with a leak that holds floating ones at 0."""
+        ports = self.bench.ports
+        leaks = [
+            Element(f"R_leak_{number}", (port, GROUND), 1e9)
+            for number, port in enumerate(ports)
+            if port != GROUND
+        ]
+        result = Circuit(self.bench.netlist.extended(leaks)).op()
+        return [float(result.voltage(port)[0]) if result.converged else 0.0 for port in ports]
 
     def _tables(self, models: list[Model]) -> Tables:
         bench, count = self.layout, len(self.components)

@@ -1,0 +1,153 @@
+"""One stint of a lineage: structural moves, each sized before it is judged, and the write-back."""
+
+import itertools
+import math
+import random
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deap_age._encoding import CannotEncode
+from deap_common.search import seeded
+
+from . import _moves as moves
+from ._decode import decode_design
+from ._draft import Draft
+from ._encode import encode_design
+from ._rounding import round_off
+from ._specification import Specification
+from ._stages import add_stages
+from ._trials import PART_PRICE, Judge, Spent, Trial
+from ._tuning import Model, tune
+
+Move = Callable[[Draft], bool]
+
+_WEIGHTS: dict[Move, float] = {
+    add_stages: 12,
+    moves.add_device: 3,
+    moves.insert_device: 2,
+    moves.duplicate_device: 1,
+    moves.replace_device: 1,
+    moves.remove_device: 1,
+    moves.move_terminal: 1,
+    moves.split_node: 1,
+    moves.add_link: 1,
+    moves.move_link: 1,
+    moves.remove_link: 3,
+    moves.shake: 0.5,
+}
+_SHRINKING = (moves.remove_device, moves.remove_link)
+_VARIANTS = 4
+"""Outcomes of one move that are simulated, of which the most promising is sized."""
+_HEAT = 0.5
+"""The mean rise in loss that is accepted, in prices of a part."""
+
+
+def _any_move() -> Move:
+    return random.choices(list(_WEIGHTS), list(_WEIGHTS.values()))[0]
+
+
+def _promise(parent: Trial, child: Trial, model: Model, left: NDArray[np.float64], shrunk: bool) -> float:
+    """A guess at a child's loss once it is sized. `left` is what sizing leaves of the parent's residual."""
+    remainder = model.remainder(child.residual)
+    squares = abs(child.residual @ remainder) + 0.001 * child.squares
+    if shrunk:
+        return math.log(squares + 1e-12) / 2 + model.judge.price(parent.squares) * child.part_count
+    if np.abs(child.response - parent.response).max() < 1e-3 * math.sqrt(parent.squares):
+        return math.inf
+    # A new part can usually be made to act more weakly or more strongly, so its direction counts most.
+    shift = child.residual - parent.residual
+    pull, inertia = -(shift @ left), abs(shift @ (remainder - left)) + 1e-300
+    amount = min(max(pull, 0), 10 * inertia) / inertia
+    scaled = abs(parent.residual @ left - amount * (2 * pull - amount * inertia))
+    return 0.45 * math.log(scaled + 1e-12) + 0.05 * math.log(squares + 1e-12)
+
+
+def _offspring(judge: Judge, parent: Trial, rival: float) -> Trial:
+    draft, model = Draft(parent.design, judge.dset, parent.levels()), None
+    if parent.squares < math.inf:
+        model = Model(judge, judge.differentiate(parent), parent.response, 0.05 * parent.squares)
+        left = model.remainder(parent.residual)
+    move, chosen, least = _any_move(), parent, math.inf
+    for _ in range(_VARIANTS):
+        variant = draft.copy()
+        if move(variant):
+            if random.random() < 0.1:
+                _any_move()(variant)
+            child = judge.score(variant.design())
+            if child.squares < math.inf:
+                promise = _promise(parent, child, model, left, move in _SHRINKING) if model else child.loss
+                chosen, least = (child, promise) if promise < least else (chosen, least)
+    if chosen is parent or (move in _SHRINKING and chosen.loss < parent.loss):
+        return chosen
+    return tune(judge, chosen, rival)
+
+
+def _climb(judge: Judge, start: Trial, kick: bool) -> list[Trial]:
+    """Anneal until the allowance is spent. Returns the trials that set records, the best first."""
+    records = [start]
+    with suppress(Spent):
+        if kick:
+            draft = Draft(start.design, judge.dset, start.levels())
+            for _ in range(random.randint(1, 1 + len(draft.devices) // 2)):
+                moves.remove_device(draft)
+            records = [judge.score(draft.design())]
+        current = tune(judge, records[0])
+        while True:
+            if current.loss < records[-1].loss:
+                records.append(current)
+            rival = current.loss + _HEAT * judge.price(current.squares) * random.expovariate(1)
+            child = _offspring(judge, current, rival)
+            current = child if child.loss < rival else current
+    return records[::-1]
+
+
+def _best_rounding(judge: Judge, records: list[Trial]) -> Trial:
+    """Round until the allowance is spent. It is partly luck, and a delicate record may lose to an earlier."""
+    best = None
+    with suppress(Spent):
+        for turn in itertools.count():
+            hopeful = [record for record in records if best is None or record.loss < best.loss] or records[:1]
+            left = judge.left
+            rounded = round_off(judge, hopeful[min(turn // 2, len(hopeful) - 1) if turn % 2 else 0])
+            best = rounded if best is None or rounded.loss < best.loss else best
+            if judge.left == left:
+                judge.score(rounded.design)
+    return best or records[0]
+
+
+class Stint(NamedTuple):
+    """A lineage's next stretch of work, which gives the same result in any process.
+
+    With `kick`, it first drops some devices, and may end worse than it began.
+    """
+
+    spec: Specification
+    genome: list[str]
+    kick: bool
+    allowance: int
+    seed: int
+    part_price: float = PART_PRICE
+
+
+def advance(stint: Stint) -> tuple[list[str], float]:
+    """Spend exactly the allowance on a genome's circuit; return the genome reached and its loss."""
+    judge, dset, genome = Judge(stint.spec, stint.allowance, stint.part_price), stint.spec.dset, stint.genome
+    start = judge.score(decode_design(genome, dset))
+    if not judge.left:
+        return genome, start.loss
+    with seeded(stint.seed), np.errstate(all="ignore"):
+        reserve = judge.left // 10
+        judge.left -= reserve + 1
+        records = _climb(judge, start, stint.kick)
+        judge.left = reserve
+        best = _best_rounding(judge, records)
+        if stint.kick or best.loss < start.loss:
+            with suppress(CannotEncode):
+                genome = list(encode_design(best.design, dset))
+        judge.left = 1
+        loss = judge.score(decode_design(genome, dset)).loss
+    return (genome, loss) if stint.kick or loss < start.loss else (stint.genome, start.loss)
