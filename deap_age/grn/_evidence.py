@@ -14,7 +14,7 @@ from deap_common.kernels import helper, inlined, kernel
 
 from ._decode import BASAL, DELAY, HALF_LIFE, STEEPNESS, STRENGTH, THRESHOLD, Wiring
 from ._devices import MAX_SITES
-from ._network import LN2, hill
+from ._hill import LN2, hill
 from ._samples import Samples
 
 # Priors, for levels in units of each gene's scale.
@@ -80,8 +80,9 @@ def _occupancy(regulator: int, site: Any, samples: Samples, steps: Any, row: Any
         protein = decay * middle + ((lag - decay) * halfway[at] + (1 - lag) * levels[at])
         before = levels[at]
         row[at] = middle + steps[_CENTRE, at] * (protein - middle)
+    affinity, steepness = 1 / site[THRESHOLD], site[STEEPNESS]
     for at in range(len(row)):
-        row[at] = hill(row[at], site[THRESHOLD], site[STEEPNESS])
+        row[at] = hill(row[at] * affinity, steepness)
 
 
 @helper

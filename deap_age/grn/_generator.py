@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._data import MAX_GENES, Experiment, ExpressionData, Floats
-from ._network import LN2
+from ._hill import LN2
 
 _INTERVAL, _POINTS, _STEPS_PER_INTERVAL = 50.0, 21, 10
 _SETTLING_INTERVALS = 15

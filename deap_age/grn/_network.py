@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from deap_common.drawing import Edge, Graph, Node
-from deap_common.kernels import helper, inlined, kernel
+from deap_common.kernels import kernel
 
 from ._data import Floats, Knockouts, checked_names, checked_times, gene_index, shares
+from ._hill import LN2, hill
 
-LN2 = math.log(2)
 _STEPS_PER_HALF_LIFE = 3
 _MAX_STEPS = 10**8
 _SETTLING_ROUNDS = 12
@@ -35,34 +35,18 @@ class Link(NamedTuple):
     """The half-life with which the regulator's protein follows its mRNA."""
 
 
-@inlined
-def hill(level: float, threshold: float, steepness: float) -> float:
-    if level <= 0:
-        return 0.0
-    return 1 / (1 + math.exp(steepness * math.log(threshold / level)))
-
-
-@helper
-def _slope(state: Any, drive: Any, kept: Any, rates: Any, ends: Any, kinetics: Any, slope: Any) -> None:
-    """The derivative of a state: each gene's mRNA, then each link's protein."""
-    genes = len(drive)
-    for gene in range(genes):
-        slope[gene] = drive[gene]
-    for link in range(len(ends)):
-        protein = state[genes + link]
-        slope[ends[link, 1]] += kinetics[link, 0] * hill(protein, kinetics[link, 1], kinetics[link, 2])
-        slope[genes + link] = rates[genes + link] * (state[ends[link, 0]] - protein)
-    for gene in range(genes):
-        slope[gene] = rates[gene] * (kept[gene] * max(slope[gene], 0.0) - state[gene])
-
-
 @kernel
 def _integrate(
     state: Any, times: Any, drives: Any, kept: Any, rates: Any, ends: Any, kinetics: Any, longest: float
 ) -> Any:
-    """Advance `state` by the classical Runge-Kutta method; `drives[i]` acts from `times[i]` on."""
-    levels = np.empty((len(times), len(kept)))
-    slope, probe, total = np.empty(len(state)), np.empty(len(state)), np.empty(len(state))
+    """Advance `state` (each gene's mRNA, then each link's protein) by the classical Runge-Kutta method.
+
+    `drives[i]` acts from `times[i]` on. The rows of `kinetics` are strength, 1 / threshold and steepness.
+    """
+    genes, links = len(kept), len(ends)
+    levels, effects = np.empty((len(times), genes)), np.empty(links)
+    goal, probe, total = np.empty(len(state)), np.empty(len(state)), np.empty(len(state))
+    proteins, protein_goals = probe[genes:], goal[genes:]
     for sample in range(len(times)):
         span = times[sample] - times[sample - 1] if sample else 0.0
         steps = math.ceil(span / longest)
@@ -71,13 +55,24 @@ def _integrate(
             for at in range(len(state)):
                 probe[at] = total[at] = state[at]
             for weight, reach in ((1 / 6, 0.5), (1 / 3, 0.5), (1 / 3, 1.0), (1 / 6, 0.0)):
-                _slope(probe, drives[sample - 1], kept, rates, ends, kinetics, slope)
+                for link in range(links):
+                    effects[link] = kinetics[0, link] * hill(
+                        proteins[link] * kinetics[1, link], kinetics[2, link]
+                    )
+                for gene in range(genes):
+                    goal[gene] = drives[sample - 1, gene]
+                for link in range(links):
+                    goal[ends[link, 1]] += effects[link]
+                    protein_goals[link] = probe[ends[link, 0]]
+                for gene in range(genes):
+                    goal[gene] = kept[gene] * max(goal[gene], 0.0)
                 for at in range(len(state)):
-                    total[at] += weight * step * slope[at]
-                    probe[at] = state[at] + reach * step * slope[at]
+                    change = step * rates[at] * (goal[at] - probe[at])
+                    total[at] += weight * change
+                    probe[at] = state[at] + reach * change
             for at in range(len(state)):
                 state[at] = total[at]
-        for gene in range(len(kept)):
+        for gene in range(genes):
             levels[sample, gene] = state[gene]
     return levels
 
@@ -97,12 +92,13 @@ class GeneNetwork:
         self.genes, self.links = checked_names(genes), tuple(links)
         self.basal, self.half_lives = self._by_gene(basal, "basal"), self._by_gene(half_lives, "half_lives")
         ends = [[gene_index(name, self.genes) for name in link[:2]] for link in self.links]
-        self._ends = np.array(ends, np.int64).reshape(-1, 2)
-        self._kinetics = np.array([link[2:] for link in self.links], np.float64).reshape(-1, 4)
-        positive = np.concatenate([self.half_lives, self._kinetics[:, 1:].ravel()])
-        if not (np.isfinite(self._kinetics).all() and (positive > 0).all()):
+        self._ends = np.array(ends, np.uint32).reshape(-1, 2)
+        kinetics = np.array([link[2:] for link in self.links], np.float64).reshape(-1, 4).T
+        positive = np.concatenate([self.half_lives, *kinetics[1:]])
+        if not (np.isfinite(kinetics).all() and (positive > 0).all()):
             raise ValueError("half-lives, thresholds, steepnesses and delays must be finite and above 0")
-        self._rates = LN2 / np.concatenate([self.half_lives, self._kinetics[:, 3]])
+        self._rates = LN2 / np.concatenate([self.half_lives, kinetics[3]])
+        self._kinetics = np.array([kinetics[0], 1 / kinetics[1], kinetics[2]])
         self._longest_step = LN2 / self._rates.max() / _STEPS_PER_HALF_LIFE
 
     def __repr__(self) -> str:
@@ -112,7 +108,7 @@ class GeneNetwork:
     def strengths(self) -> Floats:
         """The summed strength of the links [regulator, target]."""
         matrix = np.zeros((len(self.genes), len(self.genes)))
-        np.add.at(matrix, (self._ends[:, 0], self._ends[:, 1]), self._kinetics[:, 0])
+        np.add.at(matrix, (self._ends[:, 0], self._ends[:, 1]), self._kinetics[0])
         return matrix
 
     def simulate(

@@ -10,6 +10,7 @@ from ._data import ExpressionData, Floats
 # In the interval after a perturbation starts or ends, a gene moves fast at first and then settles.
 _HALFWAY_AFTER_SWITCH = 0.65
 _NOISE_FLOOR = 0.1
+_SHUT_OFF, _SHUT_OFF_NOISE = 0.02, 5.0
 
 
 class Samples(NamedTuple):
@@ -52,6 +53,8 @@ def prepare(data: ExpressionData, scale: Floats) -> Samples:
             progress[1:][np.abs(np.diff(exposure[span])) > 0.5] = _HALFWAY_AFTER_SWITCH
         halfway[span] = padded[:-2] + progress[:, None] * (levels - padded[:-2])
     noise = (smooth + _NOISE_FLOOR) / (0.7 + _NOISE_FLOOR)
+    # A perturbation that shuts a gene off hides its regulators' effects, which then no longer add up.
+    noise[(observed < _SHUT_OFF) & (exposure > 0)[:, None]] = _SHUT_OFF_NOISE
     by_gene = [np.ascontiguousarray(a.T) for a in (observed, filled, halfway, noise, data.transcribed)]
     first = np.array([*(span.start for span in data.spans), len(observed)], np.int64)
     return Samples._make([*by_gene, elapsed, exposure, first])
