@@ -1,16 +1,21 @@
 """Circuit problems: the three of the AGE paper, and any problem file."""
 
 from dataclasses import replace
+from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 from deap_age import circuit
 from deap_common.search import Search
 from deap_lab.problem import Map, Options, Outcome
-from deap_lab.problems.circuit_searches import PAPER_SETTINGS, paper_search
+from deap_lab.problems.circuit_searches import check_settings, default_search, paper_search
+from deap_lab.run import csv_text
 
 _SHIPPED = ("voltage-reference", "temperature-sensor", "gaussian")
 _BUDGET = 150_000
+
+_fitness = attrgetter("fitness.wvalues")
 
 
 def build(options: Options) -> "CircuitProblem":
@@ -34,49 +39,100 @@ class CircuitProblem:
         self.file, self.spec, self.inputs = file, file.spec, file.inputs
         self.budget = file.evaluations or _BUDGET
         self.paper, self.settings = options.search == "paper", options.settings
-        known = PAPER_SETTINGS if self.paper else ()
-        for key in self.settings.keys() - known:
-            raise ValueError(f"unknown setting {key!r}; this search has {', '.join(known) or 'none'}")
+        check_settings(self.settings, self.paper)
         if self.paper and file.pareto:
             raise ValueError("the paper's search has one objective; drop --search paper, or pareto = true")
 
     def search(self, map: Map) -> Search:
-        return paper_search(self.spec, map, None, self.settings)
+        return (paper_search if self.paper else default_search)(self.file, map, self.settings)
 
     def finished(self, search: Search) -> bool:
-        return min(individual.fitness.values[0] for individual in search.population) == 0
+        if self.file.pareto:  # A front can still gain at its other sizes.
+            return False
+        best = max(search.population, key=_fitness)
+        if self.paper:
+            return best.fitness.values[0] == 0
+        return self.spec.evaluate(best).koza == 0 and circuit.confirm(self._decode(best), self.spec).solved
 
     def describe(self, individual: Any) -> dict[str, float]:
-        devices = len(circuit.decode(individual, self.spec.dset).design.kinds)
-        return {"genome_length": sum(map(len, individual)), "devices": devices}
+        return {
+            "genome_length": sum(map(len, individual)),
+            "devices": len(self._decode(individual).design.kinds),
+        }
+
+    def _decode(self, individual: Any) -> Any:
+        return circuit.decode(individual, self.spec.dset)
 
     def _candidates(self, search: Any) -> list[Any]:
         """The search's good individuals, best first, one for each circuit."""
-        ranked = sorted([*search.population, *search.archive], key=lambda each: each.fitness.values)
-        return list({circuit.decode(each, self.spec.dset).key: each for each in reversed(ranked)}.values())[
-            ::-1
-        ]
+        found = sorted([*search.population, *getattr(search, "archive", ())], key=_fitness, reverse=True)
+        distinct: dict[bytes, Any] = {}
+        for individual in found:
+            distinct.setdefault(self._decode(individual).key, individual)
+        found = list(distinct.values())
+        if self.file.pareto:
+            found.sort(key=lambda each: (sum(each.fitness.values[:-1]), each.fitness.values[-1]))
+        if not self.paper:
+            found.sort(key=lambda each: self.spec.evaluate(each).hits < self.spec.points)
+        return found
 
-    def deliver(self, search: Search) -> Outcome:
+    def deliver(self, search: Any) -> Outcome:
         spec, file = self.spec, self.file
         candidates = self._candidates(search)
-        place, evolved = circuit.choose((circuit.decode(each, spec.dset) for each in candidates), spec)
+        rejected, evolved = circuit.choose(map(self._decode, candidates), spec)
         final = circuit.finish(evolved, file.series)
+        start = circuit.confirm(file.start, spec) if file.start else None
+        if start is not None and (kept := circuit.finish(start, file.series)).beats(final):
+            final = kept
         spread = circuit.spread(final.circuit, spec, file.part_tolerance)
-        metrics = final.metrics()
-        metrics |= {
-            f"unpruned_{key}": evolved.metrics()[key] for key in ("transistors", "resistors", "parts")
-        }
-        outcome = Outcome(final.solved, metrics, {"best.cir": spec.to_spice(final.circuit)})
-        outcome.files["unpruned.cir"] = spec.to_spice(evolved.circuit)
-        outcome.details = {
-            "ngspice": {
-                "checked": final.confirmed is not None,
-                "confirmed": bool(final.confirmed),
-                "rejected": place,
+        unpruned = evolved.metrics()
+        outcome = Outcome(
+            final.solved,
+            final.metrics()
+            | {f"unpruned_{key}": unpruned[key] for key in ("transistors", "resistors", "parts")},
+            {"best.cir": spec.to_spice(final.circuit), "unpruned.cir": spec.to_spice(evolved.circuit)},
+            {
+                "ngspice": {
+                    "checked": final.confirmed is not None,
+                    "confirmed": bool(final.confirmed),
+                    "rejected": rejected,
+                },
+                "goals": {
+                    title: {**score._asdict(), "points": goal.points}
+                    for title, goal, score in zip(
+                        self._titles, spec.goals, spec.goal_scores(final.values), strict=True
+                    )
+                },
+                "spread": spread.summary(),
+                "unpruned": unpruned,
+                "search_best": spec.evaluate(candidates[0])._asdict(),
+                **({"start": start.metrics()} if start else {}),
             },
-            "unpruned": evolved.metrics(),
-            "search_best": spec.evaluate(candidates[0])._asdict(),
-            "spread": spread.summary(),
-        }
+        )
+        if final.values is not None:
+            for title, goal, at in zip(self._titles, spec.goals, spec.slices, strict=True):
+                outcome.plots[title] = partial(
+                    circuit.plot_goal, goal, final.values[at], builds=spread.values[:, at]
+                )
+        outcome.plots["Circuit"] = partial(final.circuit.draw, bench=spec.bench)
+        if file.pareto:
+            self._add_front(outcome, circuit.finish_front(map(self._decode, search.front), spec, file.series))
         return outcome
+
+    @property
+    def _titles(self) -> list[str]:
+        return [f"Goal {number}: {goal.name}" for number, goal in enumerate(self.spec.goals, 1)]
+
+    def _add_front(self, outcome: Outcome, front: list[circuit.Verdict]) -> None:
+        if not front:
+            return
+        rows = []
+        for number, verdict in enumerate(front, 1):
+            name, scores = f"front-{number:02}.cir", self.spec.goal_scores(verdict.values)
+            outcome.files[name] = self.spec.to_spice(verdict.circuit)
+            goals = {f"koza_goal_{at}": score.koza for at, score in enumerate(scores, 1)}
+            rows.append({"file": name, "solved": verdict.solved, **goals, **verdict.metrics()})
+        outcome.files["front.csv"] = csv_text(rows)
+        outcome.plots["Pareto front"] = partial(circuit.plot_front, front)
+        for at, title in enumerate(self._titles if len(self._titles) > 1 else ()):
+            outcome.plots[f"Pareto front, {title}"] = partial(circuit.plot_front, front, goal=at)

@@ -3,16 +3,17 @@
 import inspect
 import sys
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
-from deap import base
+from deap import base, creator
 
 import deap_age as age
 from deap_age import circuit
 from deap_common.genome import dump_individual, load_individual
+from deap_common.search import Search
 from deap_lab.problem import Map
 
-PAPER_SETTINGS = ("size", "port_copies", *list(inspect.signature(age.mutGenome).parameters)[2:])
+_MUTATION = dict(list(inspect.signature(age.mutGenome).parameters.items())[2:])
 
 
 class Error(base.Fitness):
@@ -48,10 +49,45 @@ def _squared_error(spec: circuit.Specification, individual: Any) -> tuple[float,
     return spec.evaluate(individual)[:1]
 
 
-def paper_search(
-    spec: circuit.Specification, map: Map, start: Any, settings: dict[str, Any]
-) -> age.ElitistSearch:
+def check_settings(settings: dict[str, Any], paper: bool) -> None:
+    """Refuse a setting that the search lacks, or a value of the wrong kind."""
+    known = ["size", *(("port_copies", *_MUTATION) if paper else ())]
+    for key, value in settings.items():
+        if key not in known:
+            raise ValueError(f"unknown setting {key!r}; this search has {', '.join(known)}")
+        default, least = _MUTATION[key].default if key in _MUTATION else 0, 2 if key == "size" else 0
+        if type(default) is int and not (type(value) is int and least <= value <= 100_000):
+            raise ValueError(f"{key} must be a whole number from {least} to 100,000, not {value!r}")
+        if type(default) is float and not (type(value) in (int, float) and 0 <= value <= 1):
+            raise ValueError(f"{key} must be a probability, from 0 to 1, not {value!r}")
+        choices = get_args(_MUTATION[key].annotation) if type(default) is str else (True, False)
+        if type(default) not in (int, float) and value not in choices:
+            raise ValueError(f"{key} must be one of {choices}, not {value!r}")
+
+
+def _founders(file: circuit.ProblemFile, count: int) -> list[Any]:
+    """Random genomes, of which every other one gives way to the known design, if there is one."""
+    dset = file.spec.dset
+    known = file.start and circuit.encode(file.start, dset)
+    return [known if known and at % 2 == 0 else age.genRandom(dset) for at in range(count)]
+
+
+def paper_search(file: circuit.ProblemFile, map: Map, settings: dict[str, Any]) -> Search:
+    spec = file.spec
     search = PaperSearch.from_paper(Individual, spec.dset, partial(_squared_error, spec), map, **settings)
-    if start is not None:
-        search.population[0] = Individual(start)
+    if file.start is not None:
+        search.population[:] = [Individual(genome) for genome in _founders(file, search.size)]
     return search
+
+
+def default_search(file: circuit.ProblemFile, map: Map, settings: dict[str, Any]) -> Search:
+    size = settings.get("size", 64 if file.pareto else 8)
+    if not file.pareto:
+        return circuit.DesignSearch([Individual(genome) for genome in _founders(file, size)], file.spec, map)
+    count = len(file.spec.goals) + 1
+    fitness, individual = f"CircuitFitness{count}", f"CircuitIndividual{count}"
+    if not hasattr(creator, individual):
+        creator.create(fitness, base.Fitness, weights=(-1.0,) * count)
+        creator.create(individual, age.Genome, fitness=getattr(creator, fitness))
+    population = [getattr(creator, individual)(genome) for genome in _founders(file, size)]
+    return circuit.ParetoSearch(population, file.spec, map)

@@ -1,0 +1,138 @@
+"""Circuit problems as the runner uses them."""
+
+import csv
+import io
+import json
+import random
+from pathlib import Path
+
+import pytest
+from matplotlib.figure import Figure
+
+from deap_age.circuit import Circuit, ProblemFile, _delivery
+from deap_common.search import drive
+from deap_lab.problem import Options
+from deap_lab.problems import build
+
+EXAMPLES = Path(__file__).parents[2] / "examples" / "circuits"
+FILTER = """
+bench = "bench.cir"
+ports = ["in", "out", "0"]
+devices = ["C", "L"]
+[[goal]]
+analysis = "ac dec 3 10 1k"
+measure = "vdb(out)"
+lower = -1
+[[goal]]
+analysis = "ac dec 3 10k 100k"
+measure = "vdb(out)"
+upper = -30
+"""
+
+
+@pytest.fixture
+def filter_problem(tmp_path):
+    def make(head="", **options):
+        (tmp_path / "bench.cir").write_text("t\nV1 s 0 AC 2\nRs s in 1k\nRL out 0 1k\n")
+        (tmp_path / "known.cir").write_text("t\nL9 in out 0.1\nC9 out 0 47n\n")
+        (tmp_path / "foreign.cir").write_text("t\nL9 in out 0.1\nQ7 in out 0 BC846B\nR7 s out 1k\n")
+        (tmp_path / "p.toml").write_text(head + FILTER)
+        return build(Options(str(tmp_path / "p.toml"), **options))
+
+    return make
+
+
+def run(problem, evaluations):
+    search = problem.search(map)
+    drive(search, None, max_evaluations=evaluations, stop=lambda _: problem.finished(search))
+    return search
+
+
+@pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.toml")), ids=lambda path: path.stem)
+def test_the_examples_load_and_none_is_solved_already(ngspice, path):
+    file = ProblemFile.load(path)
+    assert file.spec.evaluate([""]).hits < file.spec.points
+    assert file.start is None or file.spec.hits(file.spec.observe(file.start)) < file.spec.points
+
+
+def test_a_paper_run_reports_what_its_deck_gives(ngspice):
+    problem = build(Options("voltage-reference", search="paper", settings={"sampled": 0.5, "size": 50}))
+    outcome = problem.deliver(run(problem, 1500))
+    spec, metrics = problem.spec, outcome.metrics
+    circuit = Circuit.from_spice(outcome.files["best.cir"])
+    assert spec.koza(spec.observe(circuit, "ngspice")) == pytest.approx(metrics["koza"])
+    assert metrics["resistors"] == sum(part.kind == "R" for part in circuit.netlist.elements) - 2
+    assert metrics["unpruned_parts"] > metrics["parts"]
+    assert outcome.details["ngspice"]["confirmed"]
+
+
+def test_a_filter_is_solved_without_ngspice(filter_problem, monkeypatch):
+    monkeypatch.setattr(_delivery, "ngspice_available", lambda: False)
+    problem = filter_problem('series = "E12"')
+    outcome = problem.deliver(run(problem, 20_000))
+    assert outcome.solved and outcome.metrics["parts"] <= 3
+    assert outcome.details["ngspice"] == {"checked": False, "confirmed": False, "rejected": 0}
+    for draw in outcome.plots.values():
+        assert draw(Figure().add_subplot()).lines
+    json.dumps([outcome.metrics, outcome.details], allow_nan=False)
+
+
+def test_a_known_design_is_improved_and_never_lost(filter_problem):
+    problem = filter_problem('start = "known.cir"')
+    for evaluations, solved in ((1, False), (20_000, True)):
+        outcome = problem.deliver(run(problem, evaluations))
+        assert outcome.solved == solved
+        assert outcome.metrics["koza"] <= outcome.details["start"]["koza"]
+
+
+def test_what_cannot_be_encoded_is_named(filter_problem):
+    with pytest.raises(ValueError, match=r"line 1: start: .*Q7.*R7 touches s"):
+        filter_problem('start = "foreign.cir"')
+
+
+def test_the_front_holds_no_dominated_circuit(filter_problem):
+    problem = filter_problem("pareto = true", settings={"size": 12})
+    search = run(problem, 6100)
+    outcome = problem.deliver(search)
+    rows = list(csv.DictReader(io.StringIO(outcome.files["front.csv"])))
+    points = [[float(row[key]) for key in ("koza_goal_1", "koza_goal_2", "parts")] for row in rows]
+    assert search.evaluations == 6100 and len(points) > 1 and outcome.solved
+    assert not any(a != b and all(x <= y for x, y in zip(a, b, strict=True)) for a in points for b in points)
+    for row, point in zip(rows, points, strict=True):
+        values = problem.spec.observe(Circuit.from_spice(outcome.files[row["file"]]))
+        assert [score.koza for score in problem.spec.goal_scores(values)] == pytest.approx(
+            point[:2], abs=1e-5
+        )
+    assert outcome.plots["Pareto front"](Figure().add_subplot()).lines
+
+
+@pytest.mark.parametrize(("head", "kind"), [("pareto = true", "default"), ("", "paper")])
+def test_a_restored_search_goes_on_alike(filter_problem, head, kind):
+    problem = filter_problem(head, search=kind, settings={"size": 2})
+    first, second = problem.search(map), problem.search(map)
+    first.step()
+    first.step(700)
+    second.restore(json.loads(json.dumps(first.state())))
+    for search in (first, second):
+        random.seed(1)
+        search.step()
+        for limit in (1, 19, 50):
+            before = search.evaluations
+            search.step(limit)
+            assert search.evaluations - before == limit or kind == "paper"
+    assert first.state() == second.state()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"encoding": "cge"}, "age only"),
+        ({"data": Path("x.csv")}, "no --data"),
+        ({"settings": {"ends": "short"}}, "unknown setting 'ends'"),
+        ({"settings": {"size": 0.5}}, "whole number"),
+        ({"search": "paper", "settings": {"substitution": "often"}}, "substitution"),
+    ],
+)
+def test_options_that_do_not_apply(options, message):
+    with pytest.raises(ValueError, match=message):
+        build(Options("gaussian", **options))
