@@ -22,8 +22,9 @@ from deap_lab.single import INTERRUPTED, resume_command
 from deap_lab.suite import Series
 from deap_lab.workers import Workers
 
-# Runs take turns, so that the last few end together and no worker is left idle.
-_OPEN_RUNS_FOR_EACH_WORKER = 3
+# More runs are open than there are workers. They take turns, so that the last few end together.
+# Each holds a lock, and so a file descriptor.
+_MAX_SPARE_RUNS = 64
 
 
 class _Slice(NamedTuple):
@@ -51,7 +52,6 @@ class _OpenRun:
     lock: ExitStack
     budget: int
     checkpoint: str
-    evaluations: int
 
 
 def start(name: str, suite: list[Series], out: Path | None, workers: Workers, report: bool) -> int:
@@ -91,7 +91,8 @@ class _Campaign:
         self.waiting: deque[tuple[Folder, Plan]] = deque()
         self.open: dict[Job, _OpenRun] = {}
         self.failures: dict[str, str] = {}
-        self.closed_budget = 0
+        self.done: dict[Path, int] = {}
+        """For the progress bar: evaluations by run, or its whole budget once it has ended."""
 
     def carry_out(self) -> int:
         content = {"title": self.title, "series": [asdict(series) for series in self.suite]}
@@ -99,14 +100,13 @@ class _Campaign:
         self.folder.write({SUITE: stored.dumps("suite", content)})
         count, workers = sum(len(series.seeds) for series in self.suite), self.workers.count
         say(f"{len(self.waiting)} of {count} runs to do in {self.folder.path}; workers: {workers}")
-        with Interruption() as interruption, Progress(self.title, total) as bar:
+        with Interruption() as interruption, Progress(self.title, total, sum(self.done.values())) as bar:
             try:
                 while (self.waiting or self.open) and not interruption.requested:
                     self._take_turn()
                     if bar.due() or not (self.waiting or self.open):
-                        done = self.closed_budget + sum(run.evaluations for run in self.open.values())
                         left = len(self.waiting) + len(self.open)
-                        bar.show(done, f"{left} runs left, {len(self.failures)} failed")
+                        bar.show(sum(self.done.values()), f"{left} runs left, {len(self.failures)} failed")
                 self.workers.close()
                 self._deliver_unfinished()
             finally:
@@ -132,7 +132,8 @@ class _Campaign:
                     if series.plan is None:
                         raise ValueError(series.error)
                     plan = replace(series.plan, seed=seed)
-                    if not _is_done(folder, plan):
+                    if (evaluations := _starting_point(folder, plan)) is not None:
+                        self.done[folder.path] = evaluations
                         queue.append((place, folder, plan))
                 except ValueError as error:
                     self._fail(name, error)
@@ -140,7 +141,8 @@ class _Campaign:
         return sum(plan.budget for _, plan in self.waiting)
 
     def _take_turn(self) -> None:
-        while self.waiting and len(self.open) < _OPEN_RUNS_FOR_EACH_WORKER * self.workers.count:
+        count = self.workers.count
+        while self.waiting and len(self.open) < count + min(2 * count, _MAX_SPARE_RUNS):
             folder, plan = self.waiting.popleft()
             try:
                 self._submit(_open(folder, plan))
@@ -159,13 +161,14 @@ class _Campaign:
             self._fail(run.folder.path.name, answer.error)
             run.folder.write({FAILURE: "".join(traceback.format_exception(answer.error))})
         else:
-            run.checkpoint, run.evaluations, files = answer.value
-            run.folder.write({CHECKPOINT: run.checkpoint, **files})
+            run.checkpoint, self.done[run.folder.path], files = answer.value
+            run.folder.write({CHECKPOINT: run.checkpoint})
             if not files:
                 self._submit(run)
                 return
+            run.folder.write_result(files)
         run.lock.close()
-        self.closed_budget += run.budget
+        self.done[run.folder.path] = run.budget
 
     def _fail(self, name: str, error: BaseException) -> None:
         message = str(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
@@ -176,23 +179,24 @@ class _Campaign:
     def _deliver_unfinished(self) -> None:
         """Leave each interrupted run's best so far, unless it has a later result from a smaller budget."""
         for run in self.open.values():
-            if run.evaluations > run.folder.spent(None):
-                run.folder.write(_restored(run.checkpoint).deliver(report=False))
+            if self.done[run.folder.path] > run.folder.spent(None):
+                run.folder.write_result(_restored(run.checkpoint).deliver(report=False))
 
 
-def _is_done(folder: Folder, plan: Plan) -> bool:
+def _starting_point(folder: Folder, plan: Plan) -> int | None:
+    """The evaluations from which a run will go on; None if it has finished."""
     if not folder.has(CHECKPOINT):
         if not folder.is_empty():
             raise ValueError(f"{folder.path} is not empty, yet has no {CHECKPOINT}: move it away")
-        return False
+        return 0
     earlier, progress = folder.checkpoint()
     if changed := earlier.differences(plan):
         raise ValueError(f"{folder.path} holds a run with other {', '.join(changed)}: choose another --out")
     if folder.has_finished(plan):
-        return True
+        return None
     if plan.budget != earlier.budget and plan.budget <= (spent := folder.spent(progress)):
         raise ValueError(f"it has already spent {spent:,} evaluations: give the suite a larger budget")
-    return False
+    return progress["evaluations"] if progress else 0
 
 
 def _open(folder: Folder, plan: Plan) -> _OpenRun:
@@ -201,7 +205,4 @@ def _open(folder: Folder, plan: Plan) -> _OpenRun:
         progress: dict[str, Any] | None = folder.checkpoint()[1] if folder.has(CHECKPOINT) else None
         checkpoint = checkpoint_text(plan, progress)
         folder.write({CHECKPOINT: checkpoint})
-        (folder.path / FAILURE).unlink(missing_ok=True)
-        return _OpenRun(
-            folder, lock.pop_all(), plan.budget, checkpoint, progress["evaluations"] if progress else 0
-        )
+        return _OpenRun(folder, lock.pop_all(), plan.budget, checkpoint)

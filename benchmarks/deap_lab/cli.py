@@ -5,7 +5,8 @@ import errno
 import json
 import secrets
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,7 @@ def _status(argv: Sequence[str] | None) -> int:
     except SystemExit as stop:
         return int(stop.code or 0)
     except KeyboardInterrupt:
-        print("\nStopped. `deap-lab resume` continues from the last checkpoint.", file=sys.stderr)
+        print("\nStopped. If the work had begun, `deap-lab resume` continues it.", file=sys.stderr)
         return 130
     except (ValueError, OSError) as error:
         if sys.flags.dev_mode:
@@ -62,10 +63,18 @@ def _list(_: argparse.Namespace) -> int:
     return 0
 
 
+@contextmanager
+def _working(given: argparse.Namespace) -> Iterator[Workers]:
+    from deap_lab.console import announcing_compilation
+
+    with announcing_compilation(), Workers(given.workers) as workers:
+        yield workers
+
+
 def _run(given: argparse.Namespace) -> int:
     from deap_lab import single
 
-    with Workers(given.workers) as workers:
+    with _working(given) as workers:
         options = Options(given.problem, given.encoding, given.search, given.data, dict(given.set))
         seed = secrets.randbelow(1_000_000) if given.seed is None else given.seed
         plan = Plan.of(options, seed, given.evaluations, given.islands, given.keep_going)
@@ -77,7 +86,7 @@ def _resume(given: argparse.Namespace) -> int:
 
     path = given.folder.parent if given.folder.name in (folder.CHECKPOINT, folder.SUITE) else given.folder
     resume = campaign.resume if folder.Folder(path).has(folder.SUITE) else single.resume
-    with Workers(given.workers) as workers:
+    with _working(given) as workers:
         return resume(path, given.evaluations, given.keep_going, workers, given.report)
 
 
@@ -86,7 +95,7 @@ def _suite(given: argparse.Namespace) -> int:
 
     chosen = {"seeds": given.seeds, "evaluations": given.evaluations, "keep_going": given.keep_going or None}
     overrides = {key: value for key, value in chosen.items() if value is not None}
-    with Workers(given.workers) as workers:
+    with _working(given) as workers:
         return campaign.start(given.name, suite.load(given.name, overrides), given.out, workers, given.report)
 
 

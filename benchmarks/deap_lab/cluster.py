@@ -106,6 +106,9 @@ class Cluster:
         try:
             if self.size:
                 _control.execQueue.updateQueue()
+                # After a use of SCOOP's own map, the broker may hand jobs back to this process.
+                if _control.execQueue.movable:
+                    _control.execQueue.flush()
         except _comm.Shutdown:  # One worker's unexpected exit ends them all.
             self.size = 0
         now = time.monotonic()

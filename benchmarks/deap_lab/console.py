@@ -1,9 +1,11 @@
 """The terminal while a command works: its progress bar, and Ctrl-C."""
 
+import mmap
 import os
 import signal
 import sys
 import time
+from contextlib import AbstractContextManager
 from typing import Any, Self
 
 from numba.core import event
@@ -57,15 +59,21 @@ class Interruption:
 class _CompileNotice(event.Listener):
     """numba announces a compilation only when its cache has missed."""
 
-    given = False
+    def __init__(self) -> None:
+        self._given = mmap.mmap(-1, 1)  # Forked workers share it, so only one of them speaks.
 
     def on_start(self, _event: object) -> None:
-        if not self.given:
-            self.given = True
+        if not self._given[0]:
+            self._given[0] = 1
             say(_COMPILING)
 
     def on_end(self, _event: object) -> None:
         pass
+
+
+def announcing_compilation() -> AbstractContextManager[None]:
+    """Within it, the first kernel to compile says so."""
+    return event.install_listener("numba:compile", _CompileNotice())
 
 
 class _Bar(tqdm):
@@ -73,23 +81,20 @@ class _Bar(tqdm):
 
 
 class Progress:
-    """A bar on a terminal, and a line every ten seconds in a log. It says so when kernels compile."""
+    """A bar on a terminal, and a line every ten seconds in a log."""
 
     def __init__(self, title: str, total: int, done: int = 0) -> None:
         self._title = title
         self._meter = {"total": total, "initial": done, "unit": " evaluations", "unit_scale": True}
         self._start, self._due = time.monotonic(), 0.0
-        self._notice = _CompileNotice()
         self._bar = None
         if sys.stderr.isatty():
             self._bar = _Bar(desc=title, bar_format=_BAR, dynamic_ncols=True, smoothing=0, **self._meter)
 
     def __enter__(self) -> Self:
-        event.register("numba:compile", self._notice)
         return self
 
     def __exit__(self, *_: object) -> None:
-        event.unregister("numba:compile", self._notice)
         if self._bar is not None:
             self._bar.close()
 

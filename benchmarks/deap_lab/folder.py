@@ -59,6 +59,14 @@ class Folder:
             except OSError as error:
                 raise OSError(error.errno, error.strerror, str(self.path / name)) from error
 
+    def write_result(self, files: Mapping[str, str | bytes]) -> None:
+        """Write a result's files, and remove those that only the result before it had."""
+        earlier = (self.result() or {}).get("files", [])
+        self.write(files)
+        for path in self.path.iterdir():
+            if path.name in (*earlier, FAILURE) and path.name not in files:
+                path.unlink()
+
     def checkpoint(self) -> tuple[Plan, dict[str, Any] | None]:
         """The run's plan, and its progress unless it has yet to take a step."""
         document = stored.read(self.path / CHECKPOINT, "run")

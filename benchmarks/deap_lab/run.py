@@ -138,6 +138,7 @@ class Run:
             from deap_lab.report import render
 
             files["report.html"] = render(self.plan, result, outcome, history)
+        result["files"] = list(files)
         return {**files, "result.json": stored.dumps_for_readers("result", result)}
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from deap_lab import stored
 from deap_lab.console import Interruption, Progress, figure, say
-from deap_lab.folder import CHECKPOINT, FAILURE, REPORT, RESULT, SUITE, Folder
+from deap_lab.folder import CHECKPOINT, REPORT, RESULT, SUITE, Folder
 from deap_lab.plan import Plan
 from deap_lab.run import Run, checkpoint_text
 from deap_lab.workers import Workers
@@ -18,11 +18,12 @@ INTERRUPTED = 130
 
 def start(plan: Plan, out: Path | None, workers: Workers, report: bool) -> int:
     """Begin a run in a folder that holds nothing yet. Return the exit status."""
+    run = Run(plan, None, workers.map)
     folder = Folder(out or _new_folder(plan))
     _refuse_used(folder)  # Before the lock, which would leave its file in somebody else's folder.
     with folder:
         _refuse_used(folder)
-        return _carry_out(folder, plan, None, workers, report)
+        return _carry_out(folder, run, None, workers, report)
 
 
 def _new_folder(plan: Plan) -> Path:
@@ -60,17 +61,19 @@ def resume(path: Path, budget: int | None, keep_going: bool, workers: Workers, r
             say("The run has finished. To go further, give more --evaluations or, if solved, --keep-going.")
             _print_summary(folder)
             return 0
-        return _carry_out(folder, plan, progress, workers, report)
+        return _carry_out(folder, Run(plan, progress, workers.map), progress, workers, report)
 
 
 def _carry_out(
-    folder: Folder, plan: Plan, progress: dict[str, Any] | None, workers: Workers, report: bool
+    folder: Folder, run: Run, progress: dict[str, Any] | None, workers: Workers, report: bool
 ) -> int:
+    plan = run.plan
     folder.write({CHECKPOINT: checkpoint_text(plan, progress)})
     say(f"{plan.command()}\nWriting to {folder.path}")
-    done = progress["evaluations"] if progress else 0
-    with Interruption() as interruption, Progress(Path(plan.problem).stem, plan.budget, done) as bar:
-        run = Run(plan, progress, workers.map)
+    with (
+        Interruption() as interruption,
+        Progress(Path(plan.problem).stem, plan.budget, run.search.evaluations) as bar,
+    ):
 
         def show() -> None:
             bar.show(run.search.evaluations, f"best {figure(run.best.fitness.values[0])}")
@@ -87,8 +90,7 @@ def _carry_out(
                 break
         workers.close()
         show()
-        folder.write(run.deliver(report))
-    (folder.path / FAILURE).unlink(missing_ok=True)
+        folder.write_result(run.deliver(report))
     _print_summary(folder)
     if not run.finished:
         say(f"Interrupted. Continue with: {resume_command(folder)}")

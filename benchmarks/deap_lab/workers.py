@@ -4,12 +4,12 @@ import pickle
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
 from deap_lab import cluster
 from deap_lab.chunks import apply, split
+from deap_lab.cost import Cost
 from deap_lab.messages import Answer, Job, pack
 from deap_lab.pool import Pool, cores
 
@@ -17,23 +17,6 @@ _MAX_WORKERS = 4096
 _MAX_CRASHES = 10
 _POLL_SECONDS = 0.2
 _START_SECONDS = 60.0
-_WORTH_SPREADING = 0.02
-"""Seconds of work in a batch, below which messages and cold caches would eat the gain."""
-_CHUNK_SECONDS = 0.01
-_MAX_CHUNKS_FOR_EACH_WORKER = 16
-
-
-@dataclass
-class _Cost:
-    """What `map` has learnt about one function."""
-
-    seconds: float = 0.0
-    """Of one call, in the last batch."""
-    chunks: Sequence[float] = ()
-    """Seconds of each chunk of the last batch that was spread."""
-    loss: float = 0.0
-    """Seconds that spreading has lately cost rather than saved."""
-    local_until: float = 0.0
 
 
 class Workers:
@@ -52,7 +35,7 @@ class Workers:
         self.count = sum(lane.size for lane in self._lanes)
         self._queue: deque[Job] = deque()
         self._open: set[Job] = set()
-        self._costs: dict[str, _Cost] = {}
+        self._costs: dict[str, Cost] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -61,7 +44,7 @@ class Workers:
         self.close()
 
     def close(self) -> None:
-        """Drop all jobs and end the local processes."""
+        """Drop all jobs and end the local processes. Further work starts new ones."""
         self._queue.clear()
         self._open.clear()
         self._pool.close()
@@ -110,17 +93,15 @@ class Workers:
         name = _name(function)
         if name not in self._costs:
             results = self._introduce(function, rows[:1])
-            self._costs[name] = _Cost()
-        cost = self._costs[name]
-        start, first = time.perf_counter(), len(results)
-        if start < cost.local_until or len(rows) - first < 2:
-            return results + apply(function, rows[first:])
-        if cost.seconds * len(rows) < _WORTH_SPREADING:
+            self._costs[name] = Cost()
+        cost, first = self._costs[name], len(results)
+        if allowed := cost.seconds_here(len(rows) - first):
+            start = time.perf_counter()
             for row in rows[first:]:
                 results.append(function(*row))
-                if time.perf_counter() - start > _WORTH_SPREADING:
+                if time.perf_counter() - start > allowed:
                     break
-            cost.seconds = (time.perf_counter() - start) / (len(results) - first)
+            cost.ran_here(len(results) - first, time.perf_counter() - start)
         if len(results) < len(rows):
             results += self._spread(function, rows[len(results) :], cost)
         return results
@@ -141,34 +122,26 @@ class Workers:
                     self._cluster.send(job)
         return apply(function, rows)
 
-    def _spread(self, function: Callable[..., Any], rows: Sequence[Any], cost: _Cost) -> list[Any]:
-        start, expected = time.perf_counter(), cost.seconds * len(rows)
-        rounds = min(max(round(expected / _CHUNK_SECONDS / self.count), 1), _MAX_CHUNKS_FOR_EACH_WORKER)
-        packed, chunks = pack(partial(apply, function)), split(rows, rounds * self.count)
+    def _spread(self, function: Callable[..., Any], rows: Sequence[Any], cost: Cost) -> list[Any]:
+        start, packed = time.perf_counter(), pack(partial(apply, function))
+        order = cost.schedule(len(rows), self.count)
+        chunks = split(rows, len(order))
         answers: dict[Job, Answer] = {}
-        # A place in the batch tends to keep its cost, and starting with the longest leaves the least idle.
-        known = cost.chunks if len(cost.chunks) == len(chunks) else [0.0] * len(chunks)
-        order = sorted(range(len(chunks)), key=known.__getitem__, reverse=True)
-        sent = {
-            index: self.submit(packed, chunks[index], cost.seconds * len(chunks[index])) for index in order
-        }
-        jobs = [sent[index] for index in range(len(chunks))]
         try:
+            jobs = {
+                index: self.submit(packed, chunks[index], cost.call * len(chunks[index])) for index in order
+            }
             while len(answers) < len(jobs):
                 for job, answer in self.collect().items():
                     if answer.error is not None:
                         raise answer.error
                     answers[job] = answer
-        finally:
-            self._open.difference_update(jobs)
-        cost.chunks = [answers[job].seconds for job in jobs]
-        now, work = time.perf_counter(), sum(cost.chunks)
-        cost.seconds = work / len(rows)
-        # One late batch may be a lost worker, so no batch counts for more than half of the limit.
-        cost.loss = max(0.0, cost.loss + min(now - start - work, 2 * _WORTH_SPREADING))
-        if cost.loss > 5 * _WORTH_SPREADING:
-            cost.loss, cost.local_until = 0.0, now + 100 * max(now - start - work, _WORTH_SPREADING)
-        return [result for job in jobs for result in answers[job].value]
+        except BaseException:
+            self.close()  # Ctrl-C may have come in the middle of a message.
+            raise
+        ordered = [answers[jobs[index]] for index in range(len(chunks))]
+        cost.was_spread(len(rows), time.perf_counter() - start, [answer.seconds for answer in ordered])
+        return [result for answer in ordered for result in answer.value]
 
 
 def _name(function: Any) -> str:

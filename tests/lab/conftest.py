@@ -83,7 +83,7 @@ def scoop(isolation, tmp_path):
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
-            timeout=600,
+            timeout=300,
         ).stdout
 
     return run

@@ -14,7 +14,7 @@ def essence(folder):
     """All of a run's outcome that a seed must fix."""
     volatile = ("result.json", "checkpoint.json", "report.html", ".lock")
     files = {path.name: path.read_bytes() for path in Path(folder).iterdir() if path.name not in volatile}
-    return files, result(folder) | {"seconds": None, "settings": None, "command": None}
+    return files, result(folder) | {"seconds": None, "settings": None, "command": None, "files": None}
 
 
 def checkpointed(folder):

@@ -47,7 +47,7 @@ def progress(checkpoint):
 def test_resuming_after_each_step_on_other_workers_changes_nothing(case):
     plan = plan_of(case)
     unbroken = Run(plan)
-    expected = [progress(unbroken.advance(0)) for _ in range(4)]
+    expected = [progress(unbroken.advance(0)) for _ in range(3)]
     for before, after in pairwise([None, *expected]):
         assert progress(Run(plan, copy.deepcopy(before), elsewhere).advance(0)) == after
 

@@ -8,7 +8,7 @@ import numba
 import pytest
 
 from deap_lab import cli, read_history, suite
-from deap_lab.console import Progress
+from deap_lab.console import announcing_compilation
 from deap_lab.folder import Folder
 from deap_lab.problems import PROBLEMS
 from lab.observe import checkpointed, essence, result
@@ -98,6 +98,13 @@ def test_resuming_a_finished_run_only_adds_a_missing_report(lab):
     assert status == 1 and "already spent 1,000" in text and essence("a") == before
 
 
+def test_a_new_result_leaves_no_file_of_the_old_one_but_spares_the_users(lab):
+    lab("run toy --seed 1 --evaluations 50 --out a")
+    Path("a/notes.txt").touch()
+    lab("resume a --evaluations 99 --no-report")
+    assert not Path("a/report.html").exists() and Path("a/notes.txt").exists()
+
+
 def test_a_run_outlives_its_input_files(lab):
     Path("bits.txt").write_text("300")
     lab(f"{RUN} --data bits.txt --evaluations 100 --out a")
@@ -142,6 +149,7 @@ def test_a_damaged_checkpoint_is_explained_and_the_result_kept(lab, damage, caus
         ("run toy --workers 100000", 1, "from 1 to 4096"),
         ("run toy --islands 100000", 1, "from 1 to 1024"),
         ("run toy --set bits", 2, "KEY=VALUE"),
+        ("run voltage-reference --search paper --set size=1", 1, "size"),
         ("resume nowhere", 1, "nothing to resume"),
         ("suite nothing", 1, "neither a named suite"),
     ],
@@ -161,8 +169,8 @@ def test_two_commands_cannot_write_to_one_folder(lab):
 
 
 @pytest.mark.skipif(numba.config.DISABLE_JIT, reason="nothing compiles")
-def test_progress_says_once_that_kernels_are_compiling(capsys):
-    with Progress("run", 10):
+def test_the_command_says_once_that_kernels_are_compiling(capsys):
+    with announcing_compilation():
         numba.njit(lambda: 1)()
         numba.njit(lambda: 2)()
     assert capsys.readouterr().err.count("Compiling") == 1

@@ -76,3 +76,37 @@ def test_a_killed_scoop_worker_costs_time_only(scoop, tmp_path):
 def test_the_other_workers_go_on_when_an_idle_ones_death_stops_the_broker(scoop, tmp_path):
     (tmp_path / "killer.py").write_text(IDLE_KILLER)
     assert "survivor works: True" in scoop(3, "killer.py")
+
+
+SIMULATOR = """
+import os, random
+from scoop import futures
+import deap_age as age
+import deap_lab
+
+bench = age.circuit.Testbench("Vc in 0 5\\nRc in vcc 1k\\nRL out 0 10k", ports=["vcc", "out", "0"])
+dset = age.circuit.device_set(bench, [age.circuit.BC846B, age.circuit.BC856B])
+
+def simulate(genome):
+    point = age.circuit.decode(genome, dset).op(simulator="ngspice")
+    return point.voltage("vcc").item() if point.converged else None, os.getpid()
+
+if __name__ == "__main__":
+    random.seed(1)
+    genomes = [age.genRandom(dset, port_copies=4) for _ in range(200)]
+    expected = [simulate(genome)[0] for genome in genomes]
+    assert len(set(expected)) > 3
+    with deap_lab.Workers() as workers:
+        for spread in (deap_lab.chunked(futures.map, 2), workers.map):
+            processes = set()
+            while len(processes - {os.getpid()}) < (2 if spread == workers.map else 1):
+                voltages, pids = zip(*spread(simulate, genomes))
+                assert list(voltages) == expected
+                processes.update(pids)
+    print("all agree")
+"""
+
+
+def test_ngspice_gives_the_same_answers_in_every_kind_of_worker(scoop, ngspice, tmp_path):
+    (tmp_path / "simulator.py").write_text(SIMULATOR)
+    assert "all agree" in scoop(2, "simulator.py")
