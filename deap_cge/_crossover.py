@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from deap_cge._genes import FORWARD, VERTEX, Gene, Locus, known, make
@@ -10,48 +10,62 @@ from deap_cge._structure import Structure, structure_of
 from deap_cge._tree import Tree, new_id, renamed
 
 
-def cxAligned(ind1: Any, ind2: Any, unmatched: str = "both") -> tuple[Any, Any]:
+def cxAligned(ind1: Any, ind2: Any, unmatched: str = "union") -> tuple[Any, Any]:
     """Align two genomes by (parent, kind, source or label), and deal each matched pair of weights at random.
 
-    With `unmatched="both"` each child has the union of the structures, less any jumper that would make
-    it invalid. A union only grows; `"fitter"` is NEAT's rule, by which both children have the fitter
-    parent's structure (each its own, if neither is fitter).
+    The first child has the union of the structures, less any jumper that would make it invalid; the second
+    keeps its own. A union only grows, so `unmatched="fitter"` offers NEAT's rule: both children have the
+    fitter parent's structure (each its own, if neither is fitter).
     """
-    known(unmatched, ("both", "fitter"), "rule for unmatched genes")
+    known(unmatched, ("union", "fitter"), "rule for unmatched genes")
     first, second = structure_of(ind1), structure_of(ind2)
-    if len(first.roots) != len(second.roots):
+    if first is second:
+        _deal(ind1, ind2, enumerate(range(len(ind1))))
+    elif len(first.roots) != len(second.roots):
         raise ValueError(f"the parents have {len(first.roots)} and {len(second.roots)} outputs")
+    elif unmatched == "union":
+        pairs = _matches(first, second)
+        _deal(ind1, ind2, pairs)
+        if len(pairs) < len(ind2):
+            ind1[:] = _union(ind1, first, ind2, second)
+    else:
+        fitness1, fitness2 = ind1.fitness.wvalues, ind2.fitness.wvalues
+        if not fitness1 or not fitness2 or fitness1 == fitness2:
+            _deal(ind1, ind2, _matches(first, second))
+        elif fitness1 > fitness2:
+            _inherit(ind1, ind2, _matches(first, second))
+        else:
+            _inherit(ind2, ind1, _matches(second, first))
+    return ind1, ind2
+
+
+def _matches(first: Structure, second: Structure) -> list[tuple[int, int]]:
     places = second.places
-    pairs = [(index, places[place]) for place, index in first.places.items() if place in places]
+    return [(index, places[place]) for place, index in first.places.items() if place in places]
+
+
+def _weighted_as(gene: Gene, donor: Gene) -> Gene:
+    """`gene` with the donor's weight and step, unless either is frozen."""
+    if not (gene[2] and donor[2]):
+        return gene
+    return donor if gene[0] == donor[0] else make(gene[0], donor[1], donor[2])
+
+
+def _deal(ind1: list[Gene], ind2: list[Gene], pairs: Iterable[tuple[int, int]]) -> None:
     chance = random.random
     for index, other in pairs:
         if chance() < 0.5:
             a, b = ind1[index], ind2[other]
-            if not (a[2] and b[2]):
-                continue
-            if a[0] == b[0]:
-                ind1[index], ind2[other] = b, a
-            else:
-                ind1[index], ind2[other] = make(a[0], b[1], b[2]), make(b[0], a[1], a[2])
-
-    if unmatched == "both":
-        united1 = _union(ind1, first, ind2, second) if len(pairs) < len(ind2) else ind1
-        united2 = _union(ind2, second, ind1, first) if len(pairs) < len(ind1) else ind2
-        ind1[:], ind2[:] = united1, united2
-    elif ind1.fitness.valid and ind2.fitness.valid and ind1.fitness != ind2.fitness:
-        if ind1.fitness > ind2.fitness:
-            ind2[:] = _reweighted(ind1, ind2, pairs)
-        else:
-            ind1[:] = _reweighted(ind2, ind1, [(b, a) for a, b in pairs])
-    return ind1, ind2
+            ind1[index], ind2[other] = _weighted_as(a, b), _weighted_as(b, a)
 
 
-def _reweighted(model: Sequence[Gene], donor: Sequence[Gene], pairs: list[tuple[int, int]]) -> list[Gene]:
-    genes = list(model)
+def _inherit(fitter: list[Gene], weaker: list[Gene], pairs: Iterable[tuple[int, int]]) -> None:
+    """Give both the fitter's structure. For each pair, one of them takes the weaker's weight."""
+    chance, donor = random.random, weaker[:]
+    weaker[:] = fitter
     for index, other in pairs:
-        if genes[index].step and donor[other].step:
-            genes[index] = make(genes[index].locus, donor[other].weight, donor[other].step)
-    return genes
+        child = fitter if chance() < 0.5 else weaker
+        child[index] = _weighted_as(child[index], donor[other])
 
 
 def _union(base: Sequence[Gene], own: Structure, donor: Sequence[Gene], other: Structure) -> list[Gene]:

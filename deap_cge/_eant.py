@@ -1,5 +1,6 @@
 """EANT's slow time scale: the exploration of structures (section 5.1)."""
 
+import dataclasses
 import functools
 import operator
 import random
@@ -10,7 +11,7 @@ from typing import Any
 
 from deap_cge._crossover import cxAligned
 from deap_cge._equivalence import equivalent, unique
-from deap_cge._exploitation import Job, Trial, exploit
+from deap_cge._exploitation import FRESH, INHERITED, RESTARTED, Job, Trial, exploit
 from deap_cge._genes import known
 from deap_cge._mutation import mutAddLink, mutAddSubgenome, mutRemoveLink, mutRemoveSubgenome, mutTransfer
 from deap_cge._nodeset import NodeSet
@@ -25,6 +26,8 @@ _TOLERANCE = 0.01
 _FIRST_EFFORT = 180
 """Early generations are short, so that an easy problem ends early."""
 
+_SHARES = {FRESH: 1.0, INHERITED: 1.0, RESTARTED: 0.5}
+"""Of the evaluations, before any way has succeeded. Each success adds 1."""
 _rank = operator.attrgetter("rank")
 
 
@@ -118,9 +121,9 @@ class _StructureSearch:
     def _is_new(self, individual: Any) -> bool:
         return not any(equivalent(individual, trial.individual) for trial in self._trials)
 
-    def _add(self, individual: Any, fresh: bool = False, scale: float = 1.0) -> None:
-        self._trials.append(Trial(individual))
-        self._trials[-1].start(fresh, scale)
+    def _add(self, trial: Trial, scale: float = 1.0) -> None:
+        trial.start(scale)
+        self._trials.append(trial)
 
     def state(self) -> dict[str, Any]:
         """All that has changed since construction, as plain data that `json` can write."""
@@ -196,7 +199,7 @@ class PaperEANT(_StructureSearch):
                 if random.random() < self.mutpb:
                     (child,) = random.choice(self.mutations)(child)
                 if self._is_new(child):
-                    self._add(child)
+                    self._add(Trial(child))
         for trial in self._trials:
             trial.age += 1
             if trial.tuner is None:
@@ -207,13 +210,14 @@ class PaperEANT(_StructureSearch):
 class EANT(_StructureSearch):
     """The default search, which spends its evaluations on few structures. It can be stepped.
 
-    A structure is tuned until CMA-ES stalls, and only then gives way to a new one: the child of one of the
+    A structure is tuned until CMA-ES stalls, and only then gives way to another: the child of one of the
     `size` best, where the smaller of two nearly equal structures counts as better. A parent tries
-    `mutations` in turn. A child either inherits its weights or starts from zero, and each way gets
-    evaluations in proportion to its successes. Failures make the search bolder (children grow by
-    several mutations, and their step sizes vary), more patient, and wider, until `width` structures are
-    tuned side by side.
-    A generation gives each at most about `effort` evaluations.
+    `mutations` in turn. A child inherits its weights or starts from zero, or a structure that once set a
+    record starts again; each of these three ways gets evaluations in proportion to its successes.
+
+    Failures make the search bolder (children grow by several mutations, and their step sizes vary), more
+    patient, and wider, until `width` structures are tuned side by side. A generation gives each structure
+    at most about `effort` evaluations.
     """
 
     def __init__(
@@ -259,29 +263,48 @@ class EANT(_StructureSearch):
         effort = min(self.effort, _FIRST_EFFORT + self.evaluations)
         chosen = [trial for trial in self._trials if trial.tuner or not trial.individual.fitness.valid]
         for trial in self._exploit(chosen, effort, limit, patience, tolerance):
-            way = "fresh" if trial.fresh else "inherited"
-            counts[f"{way} evaluations"] += trial.spent
-            if trial.tuner is None and record is not None:
-                won = trial.score is not None and trial.score - record > _TOLERANCE * abs(record)
-                counts[f"{way} successes"] += won
-                counts["failures"] = counts["failures"] // 2 if won else counts["failures"] + 1
+            counts[f"{trial.way} evaluations"] += trial.spent
+            if trial.tuner is not None or record is None:
+                continue
+            if trial.score is not None and trial.score - record > _TOLERANCE * abs(record):
+                trial.milestone = True
+                counts[f"{trial.way} successes"] += 1
+                counts["failures"] //= 2
+            elif trial.way != RESTARTED:
+                counts["failures"] += 1
 
     def _explore(self, parents: list[Trial]) -> None:
-        """Add a child with a new structure or, if none is found, a known one for another run."""
+        """Begin a trial in the way that has spent least for each success."""
         counts = self._counts
-        parent = parents[min(int(random.expovariate(1.0)), len(parents) - 1)]
+        milestones = [trial for trial in parents if trial.milestone]
+        costs = {
+            way: counts[f"{way} evaluations"] / (share + counts[f"{way} successes"])
+            for way, share in _SHARES.items()
+            if milestones or way != RESTARTED
+        }
+        way = min(costs, key=costs.__getitem__)
+        if way == RESTARTED:  # CMA-ES may have found a poor optimum. A small structure is cheap to try again.
+            model = min(milestones, key=lambda trial: (1 + trial.restarts) * len(trial.individual) ** 2)
+            model.restarts += 1
+            self._add(
+                dataclasses.replace(model, individual=self._class(model.individual), score=None, way=way)
+            )
+        else:
+            child = self._child(parents[min(int(random.expovariate(1.0)), len(parents) - 1)])
+            self._add(Trial(child, way=way), random.lognormvariate(0, min(counts["failures"] / 2, 1)))
+
+    def _child(self, parent: Trial) -> Any:
+        """A mutant with a new structure or, if none is found, a known one."""
         for _ in self.mutations:
             (child,) = self.mutations[parent.children % len(self.mutations)](self._class(parent.individual))
             parent.children += 1
             if self._is_new(child):
                 break
         if len(child) > len(parent.individual):
-            for _ in range(random.randint(0, min(counts["failures"], 6))):
+            hidden = sum(map(bool, structure_of(parent.individual).depths.values()))
+            for _ in range(random.randint(0, min(2 * self._counts["failures"] + hidden, 8))):
                 child = max(child, *random.choice(self.mutations)(self._class(child)), key=len)
-        fresh, inherited = (
-            counts[f"{way} evaluations"] / (1 + counts[f"{way} successes"]) for way in ("fresh", "inherited")
-        )
-        self._add(child, fresh <= inherited, random.lognormvariate(0, min(counts["failures"] / 2, 1)))
+        return child
 
 
 def _add_neuron(individual: Any, nset: NodeSet) -> tuple[Any]:

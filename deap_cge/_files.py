@@ -121,10 +121,10 @@ def dumps(
         "recurrent_state": None if memory is None else [memory[key] for key in _remembered(genes)],
         "extra": {_OURS: {"nset": dataclasses.asdict(nset), "genes": details, "extra": extra}},
     }
-    return (
-        json.dumps({"version": _PLAIN if plain else _EXTENDED, "network": network}, indent=1, allow_nan=False)
-        + "\n"
-    )
+    text = json.dumps({"version": _PLAIN if plain else _EXTENDED, "network": network}, allow_nan=False)
+    for mark in ('{"kind"', '"recurrent_state":'):  # A gene to a line. Within a string, quotes are escaped.
+        text = text.replace(mark, "\n" + mark)
+    return text + "\n"
 
 
 def save(

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable
 from typing import Any, Self
 
-from deap_cge._genes import CLASSES, INPUT, STEP, VERTEX, Gene
+from deap_cge._genes import CLASSES, INPUT, STEP, VERTEX, Gene, Locus
 from deap_cge._structure import structure_of
 from deap_common.genome import ListGenome
 
@@ -84,6 +84,11 @@ class Genome(ListGenome[Gene]):
             lines.append(f"{indent}{weight:+.4g} {' '.join(str(word) for word in words if word is not None)}")
         return "\n".join(lines)
 
+    def __reduce__(self) -> Any:
+        """Plain tuples pickle several times as fast as genes."""
+        rows = [(*locus, weight, step) for locus, weight, step in self]
+        return _unpickled, (type(self), rows), vars(self)
+
     def to_json(self) -> Any:
         """Each gene as [kind, the arguments of its class]."""
         rows = []
@@ -98,3 +103,9 @@ class Genome(ListGenome[Gene]):
     def from_json(cls, data: Any) -> Self:
         """Reverse `to_json`."""
         return cls(CLASSES[kind](*arguments) for kind, *arguments in data)
+
+
+def _unpickled(cls: type[Genome], rows: list[tuple[Any, ...]]) -> Genome:
+    genome, new = list.__new__(cls), tuple.__new__
+    genome += [new(CLASSES[row[0]], (new(Locus, row[:5]), row[5], row[6])) for row in rows]
+    return genome

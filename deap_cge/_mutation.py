@@ -3,8 +3,8 @@
 A new link has weight 0 and joins a vertex that sums, so that growth keeps the network's behaviour.
 """
 
-import math
 import random
+from math import cos, exp, log, sqrt, tau
 from typing import TypeVar
 
 from deap_cge._generation import hidden_vertex, input_genes
@@ -33,11 +33,11 @@ LEAST_STEP, MOST_STEP = 1e-9, 1e6
 
 def mutWeights(individual: Individual, sigma: float = 0.5, indpb: float = 0.8) -> tuple[Individual]:
     """With probability `indpb` each, move weights by a normal deviate of `sigma` times their gene's step."""
-    chance, gauss, new = random.random, random.gauss, tuple.__new__
+    chance, new = random.random, tuple.__new__
     for index, gene in enumerate(individual):
-        locus, weight, step = gene
-        if step and chance() < indpb:
-            individual[index] = new(type(gene), (locus, weight + gauss(0.0, sigma * step), step))
+        if chance() < indpb and (step := gene[2]):
+            normal = sqrt(-2 * log(1 - chance())) * cos(tau * chance())  # Half the time of `random.gauss`.
+            individual[index] = new(type(gene), (gene[0], gene[1] + sigma * step * normal, step))
     return (individual,)
 
 
@@ -48,11 +48,11 @@ def mutSelfAdaptive(individual: Individual, rate: float = 1.0, least: float = 1e
     """
     free = [index for index, gene in enumerate(individual) if gene.step]
     if free:
-        shared = random.gauss(0, rate / math.sqrt(2 * len(free)))
-        own = rate / math.sqrt(2 * math.sqrt(len(free)))
+        shared = random.gauss(0, rate / sqrt(2 * len(free)))
+        own = rate / sqrt(2 * sqrt(len(free)))
         for index in free:
             locus, weight, step = individual[index]
-            step = min(max(step * math.exp(shared + random.gauss(0, own)), least, LEAST_STEP), MOST_STEP)
+            step = min(max(step * exp(shared + random.gauss(0, own)), least, LEAST_STEP), MOST_STEP)
             individual[index] = make(locus, weight + random.gauss(0, step), step)
     return (individual,)
 
@@ -73,24 +73,23 @@ def _deeper(structure: Structure, depth: int) -> list[int]:
 def _add_link(individual: Individual, nset: NodeSet, kinds: tuple[str, ...]) -> tuple[Individual]:
     """Give a random vertex that lacks one a link of these kinds."""
     structure = structure_of(individual)
-    targets = _summing(structure)
-    while targets:
-        vertex = targets.pop(random.randrange(len(targets)))
-        links: list[tuple[str, object]] = []
-        if INPUT in kinds:
-            links += [(INPUT, label) for label in nset.inputs]
-        if BIAS in kinds and nset.bias:
-            links.append((BIAS, None))
+    loci, targets = structure.loci, _summing(structure)
+    anywhere: list[tuple[str, object]] = [(INPUT, label) for label in nset.inputs] if INPUT in kinds else []
+    if BIAS in kinds and nset.bias:
+        anywhere.append((BIAS, None))
+    if RECURRENT in kinds and nset.recurrent:
+        anywhere += [(RECURRENT, key) for key in structure.positions]
+    while targets and (anywhere or FORWARD in kinds):
+        vertex = targets.pop(int(random.random() * len(targets)))
+        missing = dict.fromkeys(anywhere)
         if FORWARD in kinds:
-            links += [(FORWARD, key) for key in _deeper(structure, structure.depths[vertex])]
-        if RECURRENT in kinds and nset.recurrent:
-            links += [(RECURRENT, key) for key in structure.positions]
-        if not links and FORWARD not in kinds:
-            break
-        feeds = (structure.loci[child] for child in structure.children[vertex])
-        present = {(FORWARD if locus[0] == VERTEX else locus[0], locus[1]) for locus in feeds}
-        if missing := [link for link in links if link not in present]:
-            _attach(individual, vertex, [make(Locus(*random.choice(missing)), 0.0, STEP)])
+            for key in _deeper(structure, structure.depths[vertex]):
+                missing[FORWARD, key] = None
+        for child in structure.children[vertex]:
+            locus = loci[child]
+            missing.pop((FORWARD if locus[0] == VERTEX else locus[0], locus[1]), None)
+        if missing:
+            _attach(individual, vertex, [make(Locus(*random.choice(list(missing))), 0.0, STEP)])
             break
     return (individual,)
 

@@ -9,9 +9,9 @@ import numpy as np
 import deap_common.network
 from deap_cge import _kernels
 from deap_cge._development import graph
-from deap_cge._genes import AGGREGATIONS, BIAS, INPUT, RECURRENT, Gene
+from deap_cge._genes import AGGREGATIONS, BIAS, INPUT, RECURRENT, Gene, make
 from deap_cge._nodeset import NodeSet
-from deap_cge._structure import Structure, split
+from deap_cge._structure import Structure, split, structure_of
 from deap_common.drawing import Graph
 from deap_common.network import Code, Floats
 
@@ -90,7 +90,12 @@ class Network(deap_common.network.Network):
             self._state[slot] = values[key]
 
     def graph(self) -> Graph:
-        return graph(self._genes, self._nset)
+        """The network with its present weights."""
+        genes = list(self._genes)
+        order = _program(structure_of(genes), self._nset).arrange(range(len(genes)))
+        for index, weight in zip(order, self._weights.tolist(), strict=True):
+            genes[index] = make(genes[index].locus, weight, genes[index].step)
+        return graph(genes, self._nset)
 
 
 def compile(genome: Sequence[Gene], nset: NodeSet) -> Network:

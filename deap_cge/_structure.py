@@ -112,7 +112,7 @@ class Structure:
             places: dict[Place, int] = {}
             repeats: dict[Place, int] = {}
             for index, (parent, locus) in enumerate(zip(self.parents, self.loci, strict=True)):
-                kind, key = locus[:2]
+                kind, key = locus[0], locus[1]
                 place = (owners.get(parent), kind, key if kind == INPUT else names.get(key, key), 0)
                 if place in places:
                     repeats[place] = repeats.get(place, 0) + 1

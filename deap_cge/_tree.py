@@ -54,7 +54,7 @@ class Tree:
         """
         readers = defaultdict(list)
         for key, feeds in self.feeds.items():
-            for (kind, source, *_), _, _ in feeds:
+            for (kind, source, _, _, _), _, _ in feeds:
                 if kind == VERTEX or kind in JUMPERS:
                     readers[source].append(key)
         left = {key: len(feeds) for key, feeds in self.feeds.items()}

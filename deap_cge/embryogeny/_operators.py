@@ -148,7 +148,7 @@ def _union(base: Sequence[Gene], donor: Sequence[Gene], iset: InstructionSet) ->
 
 
 def cxAligned(ind1: Individual, ind2: Individual, iset: InstructionSet) -> tuple[Individual, Individual]:
-    """Align genes by id, and roots by order. Each child gains the other's genes, where there is room.
+    """Align genes by id, and roots by order. The first child gains the other's genes, where there is room.
 
     Matched genes with the same instruction swap their parameters half the time.
     """
@@ -158,7 +158,7 @@ def cxAligned(ind1: Individual, ind2: Individual, iset: InstructionSet) -> tuple
         if other is not None and ind2[other].instruction == gene.instruction and random.random() < 0.5:
             ind1[index] = gene._replace(parameters=ind2[other].parameters)
             ind2[other] = ind2[other]._replace(parameters=gene.parameters)
-    ind1[:], ind2[:] = _union(ind1, ind2, iset), _union(ind2, ind1, iset)
+    ind1[:] = _union(ind1, ind2, iset)
     return ind1, ind2
 
 
