@@ -145,7 +145,7 @@ def _matched(diagonal: Any, a: Any, b: Any, table: Any, letters: int) -> Any:
 
 
 @helper
-def align(text: Any, spans: Any, other_spans: Any, symmetric: bool, rules: Rules, floor: Any) -> Any:
+def align(text: Any, spans: Any, other_spans: Any, symmetric: Any, rules: Rules, floor: Any) -> Any:
     """The scores of each span of `text` (rows of start, end) against each of `other_spans`.
 
     `floor` is the least value of the lanes' integer type. It stands for a score of 0, so that
@@ -244,9 +244,9 @@ def score_matrix(
     if full:
         again = scores == SATURATED
         down, across = np.flatnonzero(again.any(axis=1)), np.flatnonzero(again.any(axis=0))
-        few = [strings[i] for i in down]
+        few = [strings[i] for i in down.tolist()]
         if others is not None:
-            few, rows = [*few, *(others[j] for j in across)], len(down)
+            few, rows = [*few, *(others[j] for j in across.tolist())], len(down)
         scores[np.ix_(down, across)] = _score_strings(
             code_points(few), len(few), rows, scoring.rules, _WIDE_FLOOR
         )[0]

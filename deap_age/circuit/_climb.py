@@ -60,7 +60,7 @@ def _promise(parent: Trial, child: Trial, model: Model, left: NDArray[np.float64
         return math.inf
     # A new part can usually be made to act more weakly or more strongly, so its direction counts most.
     shift = child.residual - parent.residual
-    pull, inertia = -(shift @ left), abs(shift @ (remainder - left)) + 1e-300
+    pull, inertia = -float(shift @ left), abs(float(shift @ (remainder - left))) + 1e-300
     amount = min(max(pull, 0), 10 * inertia) / inertia
     scaled = abs(parent.residual @ left - amount * (2 * pull - amount * inertia))
     return 0.45 * math.log(scaled + 1e-12) + 0.05 * math.log(squares + 1e-12)

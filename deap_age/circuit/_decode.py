@@ -32,7 +32,7 @@ class DecodedCircuit(Circuit):
         return len(self.design.kinds) + len(self._wiring) - self.first_link
 
     @property
-    def layout(self) -> Layout:  # type: ignore[override]
+    def layout(self) -> Layout:
         dset = self.dset
         if dset.obstacles:
             for kind in (-1, *self.design.kinds.tolist()):

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections import Counter
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -160,7 +160,7 @@ def design_of(netlist: Netlist, dset: CircuitSet) -> Design:
     """The parts of a netlist that are not the bench's. Raises `CannotEncode`, naming each misfit."""
     nodes = {port: number for number, port in enumerate(dset.bench.ports)}
     kinds, pins, values, misfits = [], [], [], []
-    resistors: Counter[tuple[str, ...]] = Counter()
+    resistors: defaultdict[tuple[str, ...], float] = defaultdict(float)
     names: dict[tuple[str, ...], str] = {}
     for element in netlist.elements:
         own = dset.netlist.element(element.name)
@@ -180,7 +180,7 @@ def design_of(netlist: Netlist, dset: CircuitSet) -> Design:
             element.kind == "R" and (element.value or 0) > 0 and not (element.params or element.opaque)
         ) or (short and set(element.nodes) <= set(dset.bench.ports)):
             ends = tuple(sorted(element.nodes))
-            resistors[ends] += math.inf if short else 1 / (element.value or 0)  # type: ignore[assignment]
+            resistors[ends] += math.inf if short else 1 / (element.value or 0)
             names[ends] = element.name
         else:
             misfits.append(f"{element.to_spice()} is not among the devices, with their ranges and tied pins")
@@ -191,13 +191,12 @@ def design_of(netlist: Netlist, dset: CircuitSet) -> Design:
         nodes.setdefault(node, len(nodes))
     matrix = np.zeros((len(nodes), len(nodes)))
     grid = dset.conductance
-    for (a, b), conductance in resistors.items():
-        if a == b or (GROUND in (a, b) and conductance < 1.001 * LEAK < grid.low):
-            continue
-        matrix[nodes[a], nodes[b]] = matrix[nodes[b], nodes[a]] = conductance
-    for node in range(len(nodes) - 1, kept - 1, -1):
-        star = matrix[node, :node]
-        matrix = matrix[:node, :node] + np.outer(star, star) / (star.sum() or 1)
+    for (one, other), conductance in resistors.items():
+        if not (GROUND in (one, other) and conductance < 1.001 * LEAK < grid.low):
+            matrix[nodes[one], nodes[other]] = matrix[nodes[other], nodes[one]] = conductance
+    while len(matrix) > kept:
+        star = matrix[-1, :-1]
+        matrix = matrix[:-1, :-1] + np.outer(star, star) / (star.sum() or 1)
     np.fill_diagonal(matrix, 0)
     labels, half_step = list(nodes), math.exp(grid.step / 2)
     for a, b in np.argwhere(np.triu((matrix > 0) & np.isfinite(matrix))).tolist():

@@ -154,7 +154,7 @@ def load(system: System, drive_scale: float) -> None:
 
 
 @inner
-def start_cold(system: System, at_rest: bool) -> None:
+def start_cold(system: System, at_rest: Any) -> None:
     """Zero every node. Unless `at_rest`, put each device at the edge of conduction, as SPICE does."""
     zero = filled(system.state[0], 0.0)
     for row in range(len(system.state)):

@@ -86,7 +86,7 @@ class Component:
         """An instance whose terminals are on these nodes, and whose evolved parameters have these values."""
         places = {**dict(zip(self.terminals, nodes, strict=True)), **self.tied}
         params = {**self.fixed, **{p.name: value for p, value in zip(self.parameters, values, strict=True)}}
-        value, model = params.pop("value", None), self.definition and self.definition.name
+        value, model = params.pop("value", None), self.definition.name if self.definition else None
         return Element(name, tuple(places[pin] for pin in self.pins), value, model, params)
 
 

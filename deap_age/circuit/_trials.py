@@ -36,7 +36,7 @@ class Spent(Exception):
 
 
 class Trial(DecodedCircuit):
-    """A scored design. Its variables are the logarithms of its links' conductances, then of its parameters."""
+    """A scored design. Its variables are the logarithms of its conductances, then of its parameters."""
 
     response: NDArray[np.float64]  # the goals' measures, each in units of its resolution
     residual: NDArray[np.float64]

@@ -97,7 +97,7 @@ def tune(judge: Judge, trial: Trial, rival: float = math.inf, frozen: Any = None
             step = model.step(before.response)
             step *= min(1, _LONGEST_STEP / (np.abs(step).max() + 1e-300))
             expected = judge.residual(before.response + jacobian @ step)
-            gain = before.squares - expected @ expected
+            gain = before.squares - float(expected @ expected)
             if gain < _STALLED * before.squares:
                 break
             moved = _attempt(judge, before, model, step, gain)

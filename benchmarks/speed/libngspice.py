@@ -1,0 +1,38 @@
+"""The fastest way to use ngspice from Python: its library through ctypes, at its default tolerances."""
+
+import ctypes
+import ctypes.util
+
+import numpy as np
+
+
+class _Vector(ctypes.Structure):
+    _fields_ = (
+        ("name", ctypes.c_char_p),
+        ("type", ctypes.c_int),
+        ("flags", ctypes.c_short),
+        ("real", ctypes.POINTER(ctypes.c_double)),
+        ("complex", ctypes.POINTER(ctypes.c_double)),
+        ("length", ctypes.c_int),
+    )
+
+
+class Library:
+    def __init__(self) -> None:
+        self.api = ctypes.CDLL(ctypes.util.find_library("ngspice"))
+        self.api.ngGet_Vec_Info.restype = ctypes.POINTER(_Vector)
+        self._on_exit = ctypes.CFUNCTYPE(ctypes.c_int)(lambda: 0)
+        self.api.ngSpice_Init(None, None, self._on_exit, None, None, None, None)
+
+    def run(self, deck: list[bytes], command: str, vector: str) -> np.ndarray:
+        """Load a deck, run one command, and return one vector."""
+        self.api.ngSpice_Circ((ctypes.c_char_p * (len(deck) + 1))(*deck, None))
+        for line in ("optran 1 1 1 0 0 0", command):
+            self.api.ngSpice_Command(line.encode())
+        found, values = self.api.ngGet_Vec_Info(vector.encode()), np.empty(0)
+        if found and (length := found[0].length):
+            data, count = (found[0].real, length) if found[0].real else (found[0].complex, 2 * length)
+            values = np.ctypeslib.as_array(data, (count,)).copy()
+        for line in (b"remcirc", b"destroy all"):
+            self.api.ngSpice_Command(line)
+        return values

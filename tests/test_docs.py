@@ -1,0 +1,30 @@
+"""The Python blocks of each page run, in order, in an empty folder."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SCRIPTS = {
+    page.name: "\n".join(re.findall(r"^```python\n(.*?)^```", page.read_text(), re.S | re.M))
+    for page in PAGES
+}
+
+
+@pytest.mark.parametrize("page", [page for page, script in SCRIPTS.items() if script])
+def test_code_blocks_run(page, tmp_path):
+    (tmp_path / "page.py").write_text(SCRIPTS[page])
+    done = subprocess.run(
+        [sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True, timeout=280
+    )
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
