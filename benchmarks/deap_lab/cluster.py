@@ -10,9 +10,12 @@ import pickle
 import sys
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any, NoReturn
 
 from deap_lab.messages import Job, perform
+
+_SEND_MILLISECONDS = 1000
 
 
 def launched() -> bool:
@@ -23,12 +26,28 @@ def launched() -> bool:
 
 def leave(status: int) -> NoReturn:
     """End the launch. SCOOP would answer `sys.exit` with a traceback, even after success."""
-    from scoop import _control
-
     sys.stdout.flush()
     sys.stderr.flush()
-    _control.execQueue.shutdown()
+    with suppress(*_gone()):
+        _queue().shutdown()
     os._exit(status)
+
+
+def _queue() -> Any:
+    """SCOOP's queue of tasks, with its sockets."""
+    from scoop import _control
+
+    # Ctrl-C ends the broker, and a message to it would then wait for ever.
+    _control.execQueue.socket.socket.sndtimeo = _SEND_MILLISECONDS
+    return _control.execQueue
+
+
+def _gone() -> tuple[type[Exception], ...]:
+    """What SCOOP raises once its launch is over. One worker's unexpected exit ends it too."""
+    import zmq
+    from scoop import _comm
+
+    return _comm.Shutdown, zmq.ZMQError
 
 
 def _stop_status_reports() -> None:
@@ -54,6 +73,7 @@ class Cluster:
 
         _stop_status_reports()
         self.size: int = scoop.SIZE - 1
+        self._queue = _queue()
         self._jobs: dict[Any, Job] = {}
         self._deadlines: dict[Any, float] = {}
         self._places: set[Any] = set()
@@ -65,7 +85,7 @@ class Cluster:
         return bool(self.size and self._answered) and self._places.isdisjoint(self._deadlines)
 
     def send(self, job: Job) -> None:
-        from scoop import _comm, _control, futures
+        from scoop import futures
 
         future = futures.submit(_perform, job.function, job.argument)
         self._jobs[future] = job
@@ -75,41 +95,37 @@ class Cluster:
             return
         self._places.add(future)
         try:
-            _control.execQueue.flush()
-        except _comm.Shutdown:
+            self._queue.flush()
+        except _gone():
             self.size = 0
 
     def _send_straight(self, future: Any) -> None:
         import zmq
-        from scoop import _control
         from scoop._comm.scoopzmq import TASK
 
-        _control.execQueue.remove(future)
+        self._queue.remove(future)
         message = [self._answered.pop(), TASK, pickle.dumps(future)]
         try:
-            _control.execQueue.socket.direct_socket.send_multipart(message, zmq.NOBLOCK)
+            self._queue.socket.direct_socket.send_multipart(message, zmq.NOBLOCK)
         except zmq.ZMQError:
             self._deadlines[future] = 0.0
 
     def wait(self, pipes: Iterable[Any], timeout: float) -> None:
         """Sleep until SCOOP or one of `pipes` has something to read."""
         import zmq
-        from scoop import _control
 
-        sockets = _control.execQueue.socket.poller.sockets if self.size else []
+        sockets = self._queue.socket.poller.sockets if self.size else []
         zmq.zmq_poll([*sockets, *((pipe.fileno(), zmq.POLLIN) for pipe in pipes)], round(1000 * timeout))
 
     def receive(self) -> Iterator[tuple[Job, bytes | None]]:
         """The jobs that have ended, each with its answer, or None if it is overdue."""
-        from scoop import _comm, _control
-
         try:
             if self.size:
-                _control.execQueue.updateQueue()
+                self._queue.updateQueue()
                 # After a use of SCOOP's own map, the broker may hand jobs back to this process.
-                if _control.execQueue.movable:
-                    _control.execQueue.flush()
-        except _comm.Shutdown:  # One worker's unexpected exit ends them all.
+                if self._queue.movable:
+                    self._queue.flush()
+        except _gone():
             self.size = 0
         now = time.monotonic()
         for future, job in list(self._jobs.items()):

@@ -25,6 +25,11 @@ def plot_fitness(history: History, ax: Any = None) -> Any:
     positive = [value for value in shown if value > 0]
     if positive and min(shown) >= 0 and max(positive) > 20 * min(positive):
         ax.set_yscale("log")
+        settled = [
+            row["best_fitness"] for row in history if row["evaluations"] >= history[-1]["evaluations"] / 100
+        ]
+        if 0 < 1000 * max(settled) < max(shown):  # The first guesses would flatten the rest.
+            ax.set_ylim(min(positive) / 1.5, 30 * max(settled))
     ax.legend(frameon=False)
     return ax
 

@@ -28,6 +28,7 @@ _HISTORY = {
 }
 _LINES_SHOWN_OPEN = 150
 _PIXELS_AN_INCH = 96
+_PAGE_PIXELS = 1140
 _SMALLEST_SCALE = 0.75
 
 
@@ -76,6 +77,8 @@ def _picture(title: str, draw: Callable[[Any], Any], inches: tuple[float, float]
         body = f"<p>This could not be drawn: {escape(repr(error))}</p>"
     else:
         width = canvas.get_figwidth() * _PIXELS_AN_INCH
+        if width * _SMALLEST_SCALE > _PAGE_PIXELS:
+            title += " (scroll sideways for the rest)"
         style = f"width:{width:.0f}px;min-width:{width * _SMALLEST_SCALE:.0f}px"
         body = (
             f'<img alt="{escape(title)}" style="{style}" '

@@ -2,8 +2,8 @@
 
     python benchmarks/speed/scaling.py [SECONDS]
 
-Run it on an idle machine. Budgets are sized so that one worker takes about SECONDS (default 18), and
-the whole takes about eight times that. The ceiling is what two independent one-worker commands reach.
+Run it on an idle machine. Budgets are sized so that one worker takes about SECONDS (default 20), and
+the whole takes about seven times that. The ceiling is what two independent one-worker commands reach.
 """
 
 import subprocess
@@ -58,13 +58,13 @@ def main(seconds: float) -> None:
             f"A circuit run of {budget:,} evaluations", [*run, "--evaluations", str(budget)], scratch / "run"
         )
 
-        budget = sized([*run, "--search", "paper"], 15_000, seconds / 8, scratch)
+        budget = sized([*run, "--search", "paper"], 8_000, seconds / 24, scratch)
         suite = scratch / "scaling.toml"
         suite.write_text(
-            f'problems = "voltage-reference"\nsearches = "paper"\nseeds = 8\nevaluations = {budget}'
+            f'problems = "voltage-reference"\nsearches = "paper"\nseeds = 16\nevaluations = {budget}'
         )
-        compare(f"A suite of 8 runs of {budget:,} evaluations", ["suite", str(suite)], scratch / "suite")
+        compare(f"A suite of 16 runs of {budget:,} evaluations", ["suite", str(suite)], scratch / "suite")
 
 
 if __name__ == "__main__":
-    main(float(sys.argv[1]) if sys.argv[1:] else 18)
+    main(float(sys.argv[1]) if sys.argv[1:] else 20)

@@ -1,7 +1,9 @@
+import subprocess
+import sys
 from pathlib import Path
 
 from lab import toy
-from lab.observe import essence, evaluators, table
+from lab.observe import checkpointed, essence, evaluators, result, table
 
 KILLER = """
 import os, signal, time
@@ -110,3 +112,24 @@ if __name__ == "__main__":
 def test_ngspice_gives_the_same_answers_in_every_kind_of_worker(scoop, ngspice, tmp_path):
     (tmp_path / "simulator.py").write_text(SIMULATOR)
     assert "all agree" in scoop(2, "simulator.py")
+
+
+INTERRUPTER = """
+import os, signal, subprocess, sys, time
+pipe = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+launch = subprocess.Popen(sys.argv[1:], start_new_session=True, **pipe)
+while len(os.listdir("trace")) < 3 and launch.poll() is None:
+    time.sleep(0.01)
+os.killpg(launch.pid, signal.SIGINT)
+sys.stdout.buffer.write(launch.communicate(timeout=60)[0])  # It returns once no process holds the pipe.
+"""
+
+
+def test_ctrl_c_under_scoop_leaves_the_best_so_far_and_no_process(lab, isolation, monkeypatch):
+    Path("trace").mkdir()
+    monkeypatch.setenv("TOY_TRACE", "trace")
+    launcher = [sys.executable, "-m", "scoop", "-n", "2", toy.__file__]
+    line = "run toy --seed 1 --evaluations 1e6 --keep-going --set sleep=0.002 --no-report --out a"
+    text = subprocess.check_output([*isolation, sys.executable, "-c", INTERRUPTER, *launcher, *line.split()])
+    assert b"deap-lab resume a" in text
+    assert not result("a")["finished"] and result("a")["evaluations"] == checkpointed("a")
