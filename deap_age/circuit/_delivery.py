@@ -88,13 +88,15 @@ def choose(candidates: Iterable[Circuit], spec: Specification) -> tuple[int, Ver
     return min(enumerate(verdicts), key=lambda each: _rank(each[1]))
 
 
-def finish(winner: Verdict, series: str | Mapping[str, str] | None = None) -> Verdict:
-    """Prune a winner, snap it to a series if one is given, and confirm the result."""
+def finish(
+    winner: Verdict, series: str | Mapping[str, str] | None = None, allowance: float = 0.01
+) -> Verdict:
+    """Prune a winner within the `allowance`, snap it to a series if one is given, and confirm the result."""
     spec = winner.spec
-    verdict = confirm(prune(winner.circuit, spec), spec)
+    verdict = confirm(prune(winner.circuit, spec, allowance), spec)
     spoilt = verdict.confirmed is False or verdict.score.hits < winner.score.hits
     if spoilt and winner.confirmed is not None:
-        verdict = confirm(prune(winner.circuit, spec, simulator="ngspice"), spec)
+        verdict = confirm(prune(winner.circuit, spec, allowance, "ngspice"), spec)
     if series:
         snapped = confirm(snap(verdict.circuit, spec, series), spec)
         if snapped.confirmed is False:

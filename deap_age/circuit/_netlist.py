@@ -75,8 +75,10 @@ class Element:
         if self.kind in "VI":
             signal = [write_number(params.pop(key)) for key in ("ac", "acphase") if key in params]
             words = [value and f"DC {value}", "AC" if signal else None, *signal, self.waveform]
+        elif self.kind in "DJQZ":
+            words = [self.model, value and f"area={value}"]
         else:
-            words = [value, self.model] if self.kind in "RCL" else [self.model, value]
+            words = [value, self.model]
         return _card(self.name, *self.nodes, *self.controls, *words, self.extra, *_assignments(params))
 
 

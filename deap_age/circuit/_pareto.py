@@ -41,6 +41,11 @@ def objectives(spec: Specification, genome: Any) -> tuple[float, ...]:
     )
 
 
+def _compromise(individual: Any) -> tuple[float, float]:
+    *errors, parts = individual.fitness.values
+    return sum(errors), parts
+
+
 class ParetoSearch:
     """NSGA-II on `objectives`, whose individuals need a weight of −1 for each goal and one for the parts.
 
@@ -83,7 +88,7 @@ class ParetoSearch:
             pool[child.fitness.values] = child
         self.evaluations += len(genomes)
         # Crowding cares nothing for the best compromise, which would otherwise be lost from a full front.
-        best = min(pool.values(), key=lambda each: (sum(each.fitness.values[:-1]), each.fitness.values[-1]))
+        best = min(pool.values(), key=_compromise)
         chosen = tools.selNSGA2(list(pool.values()), self.size)
         self.population[:] = chosen if any(each is best for each in chosen) else [*chosen[:-1], best]
 
@@ -98,12 +103,13 @@ class ParetoSearch:
         self.lineages.step(room)
         spent, stints = self.lineages.evaluations - before, []
         ranked = tools.selNSGA2(self.population, len(self.population))
+        size = int(min(min(ranked, key=_compromise).fitness.values[-1], 100))
         for _ in range(_CHILDREN):
-            parent = ranked[min(random.choices(range(len(ranked)), k=2))]
-            emphasis = [10 ** random.uniform(-1.5, 1.5) for _ in self.spec.goals]
-            parts = int(min(parent.fitness.values[-1], 1000))
-            most = random.choice([parts - 1, parts, parts + 1, parts + 3, random.randint(0, parts)])
-            spec = self.spec.emphasised(emphasis, min(max(most, 1), self.spec.max_parts))
+            most = random.randint(1, min(size + 2, self.spec.max_parts))
+            # A binary tournament, on NSGA-II's rank, among those that are small enough or nearly so.
+            fit = [each for each in ranked if most - 2 <= each.fitness.values[-1] <= most + 1]
+            parent = fit[min(random.choices(range(len(fit)), k=2))] if fit else []
+            spec = self.spec.emphasised([10 ** random.uniform(-1.5, 1.5) for _ in self.spec.goals], most)
             if (allowance := min(_STINT, room - spent)) > 0:
                 stints.append(Stint(spec, list(parent), False, allowance, random.getrandbits(64)))
                 spent += allowance

@@ -58,6 +58,11 @@ def test_sweeps_agree_with_the_embedded_solver(ngspice, source, values, temps):
     np.testing.assert_allclose(ours.voltage("a"), theirs.voltage("a"), atol=1e-5)
 
 
+def test_an_area_reaches_ngspice(ngspice):
+    tripled = Circuit.from_spice("t\nI1 0 a 3m\nD1 a 0 d 3\n.model d d\n").op(simulator="ngspice")
+    assert tripled.voltage("a") == pytest.approx(DIODE.op().voltage("a"), abs=1e-5)
+
+
 def test_transient(ngspice):
     times = np.linspace(0, 5e-3, 51)
     result = RC.tran(times)

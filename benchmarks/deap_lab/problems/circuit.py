@@ -14,6 +14,7 @@ from deap_lab.run import csv_text
 
 _SHIPPED = ("voltage-reference", "temperature-sensor", "gaussian")
 _BUDGET = 150_000
+_SETTLED = 2
 
 _fitness = attrgetter("fitness.wvalues")
 
@@ -46,12 +47,15 @@ class CircuitProblem:
     def search(self, map: Map) -> Search:
         return (paper_search if self.paper else default_search)(self.file, map, self.settings)
 
-    def finished(self, search: Search) -> bool:
+    def finished(self, search: Any) -> bool:
         if self.file.pareto:  # A front can still gain at its other sizes.
             return False
         best = max(search.population, key=_fitness)
         if self.paper:
             return best.fitness.values[0] == 0
+        # The first circuit inside its bounds has parts to spare, so its lineage gets time to shed them.
+        if search.stalled[search.population.index(best)] < _SETTLED:
+            return False
         return self.spec.evaluate(best).koza == 0 and circuit.confirm(self._decode(best), self.spec).solved
 
     def describe(self, individual: Any) -> dict[str, float]:
@@ -115,6 +119,8 @@ class CircuitProblem:
                     circuit.plot_goal, goal, final.values[at], builds=spread.values[:, at]
                 )
         outcome.plots["Circuit"] = partial(final.circuit.draw, bench=spec.bench)
+        if final.solved:
+            self._add_smallest(outcome, candidates)
         if file.pareto:
             self._add_front(outcome, circuit.finish_front(map(self._decode, search.front), spec, file.series))
         return outcome
@@ -122,6 +128,17 @@ class CircuitProblem:
     @property
     def _titles(self) -> list[str]:
         return [f"Goal {number}: {goal.name}" for number, goal in enumerate(self.spec.goals, 1)]
+
+    def _add_smallest(self, outcome: Outcome, candidates: list[Any]) -> None:
+        """The winner spends parts on accuracy that the goals may not ask for."""
+        spec = self.spec
+        solved = [self._decode(each) for each in candidates if spec.evaluate(each).hits == spec.points]
+        if solved:
+            _, verdict = circuit.choose(sorted(solved, key=attrgetter("part_count")), spec)
+            verdict = circuit.finish(verdict, self.file.series, allowance=1e9)
+            if verdict.solved and verdict.metrics()["parts"] < outcome.metrics["parts"]:
+                outcome.files["smallest.cir"] = spec.to_spice(verdict.circuit)
+                outcome.details["smallest"] = verdict.metrics()
 
     def _add_front(self, outcome: Outcome, front: list[circuit.Verdict]) -> None:
         if not front:
