@@ -1,6 +1,8 @@
 """The Common Genetic Encoding (Kassahun and others, 2007) for DEAP: neural networks as linear genomes."""
 
-from deap_cge import embryogeny
+import importlib
+from typing import Any
+
 from deap_cge._crossover import cxAligned
 from deap_cge._development import encode, graph
 from deap_cge._eant import EANT, PaperEANT, eaEANT
@@ -53,7 +55,6 @@ __all__ = [
     "distance",
     "dumps",
     "eaEANT",
-    "embryogeny",
     "encode",
     "equivalent",
     "genGrow",
@@ -81,3 +82,9 @@ __all__ = [
     "speciate",
     "unique",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "embryogeny":
+        return importlib.import_module(f".{name}", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

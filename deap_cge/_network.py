@@ -66,9 +66,10 @@ class Network(deap_common.network.Network):
 
     def __init__(self, genome: Sequence[Gene], nset: NodeSet) -> None:
         structure, weights = split(genome)
-        if structure.compiled is None or structure.compiled[0] is not nset:
-            structure.compiled = nset, _program(structure, nset)
-        code, arrange, slots, self._remembered = structure.compiled[1]
+        compiled = structure.compiled
+        if compiled is None or compiled[0] is not nset:
+            compiled = structure.compiled = nset, _program(structure, nset)
+        code, arrange, slots, self._remembered = compiled[1]
         self._genes, self._nset = tuple(genome), nset
         super().__init__(_kernels.step, code, arrange(weights), slots, nset.inputs, nset.outputs)
 

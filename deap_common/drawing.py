@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, Literal, NamedTuple
 
@@ -50,9 +50,9 @@ class Graph(NamedTuple):
             ax = pyplot.subplots(figsize=size, layout="constrained")[1]
         ax.set(xlim=(-0.12, 1.12), ylim=(-0.06, 1.06))
         ax.set_axis_off()
-        # Nodes shrink as they crowd: `size` allows about 0.6 inch for each.
-        scale = min(1.0, 1.3 * ax.bbox.height / ax.figure.dpi / size[1], 6 / math.sqrt(len(places) + 1))
-        radius = max(13 * scale, 1.5)
+        tallest = max(Counter(x for x, _ in places).values(), default=1)
+        room = 72 * ax.bbox.height / ax.figure.dpi / tallest  # In points, as the radius is.
+        radius = max(min(13, 0.4 * room, 78 / math.sqrt(len(places) + 1)), 1.5)
         _draw_edges(ax, self.edges, places, radius)
         _draw_nodes(ax, self.nodes, places, radius)
         return ax

@@ -64,11 +64,11 @@ class ModularSearch:
 
     def step(self, limit: int = sys.maxsize) -> None:
         def need(search: Any) -> float:
-            return (
-                search.population[0].fitness.values[0] / search.evaluations if search.evaluations else np.inf
-            )
+            return search.population[0].fitness.values[0] / search.evaluations
 
-        max(self.searches, key=need).step(limit)
+        unscored = [search for search in self.searches if not search.evaluations]  # One genome each.
+        for search in unscored[:limit] or [max(self.searches, key=need)]:
+            search.step(limit)
         self._gather()
 
     def _gather(self) -> None:

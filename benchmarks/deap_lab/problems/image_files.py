@@ -14,7 +14,12 @@ _BLACK, _WHITE = "1#", "0."
 def read_picture(path: Path) -> NDArray[np.bool_]:
     """[y, x], true for black: from an image file, a table of 0 and 1, or lines of `01` or `.#`."""
     if path.suffix.lower() in (".csv", ".tsv"):
-        values = read_table(path).numbers(missing=False)
+        table = read_table(path)
+        if {"0", "1"} & set(table.names or ()):  # A damaged first row passes for a header.
+            raise ValueError(
+                f"{path}: the first row mixes pixels with text: {', '.join(table.names or ()):.80}"
+            )
+        values = table.numbers(missing=False)
         if not np.isin(values, (0, 1)).all():
             raise ValueError(f"{path}: a picture's table may hold only 0 (white) and 1 (black)")
         pixels = values == 1
