@@ -40,7 +40,8 @@ class GeneProblem:
         toolbox.register("map", map)
         toolbox.register("evaluate", grn.evaluate, dset=self.dset)
         toolbox.register("mate", age.cxHomologous, dset=self.dset)
-        toolbox.register("mutate", age.mutGenome, dset=self.dset, sampled=0.5)
+        # Only one kind of device in many is a site, so at the paper's rate hardly a link would be tried.
+        toolbox.register("mutate", age.mutGenome, dset=self.dset, device_insertion=0.5, sampled=1.0)
         toolbox.register("select", tools.selTournament, tournsize=5)
         population = [grn.Individual(grn.genUnlinked(self.dset)) for _ in range(100)]
         return age.ElitistSearch(population, toolbox, dset=self.dset)
@@ -105,7 +106,7 @@ def build(options: Options) -> GeneProblem:
         raise ValueError(f"gene-network needs the age encoding, not {options.encoding!r}")
     runs = grn.RUNS, 1, 1000
     if options.data is None:
-        ranges = {"genes": (10, 3, 200), "series": (5, 0, 100), "knockouts": (0, 0, 1)}
+        ranges = {"genes": (10, 3, 200), "series": (5, 0, 100), "knockouts": (1, 0, 1)}
         chosen = whole_settings(options, runs=runs, network=(0, 0, 2**32), **ranges)
         data, known = grn.generate(
             chosen["genes"],
