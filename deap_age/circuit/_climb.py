@@ -3,7 +3,7 @@
 import itertools
 import math
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -40,8 +40,8 @@ _WEIGHTS: dict[Move, float] = {
     moves.shake: 0.5,
 }
 _SHRINKING = (moves.remove_device, moves.remove_link)
-_VARIANTS = 4
-"""Outcomes of one move that are simulated, of which the most promising is sized."""
+_VARIANTS, _FRUGAL_VARIANTS = 4, 40
+"""Children that are simulated for each one that is sized."""
 _HEAT = 0.5
 """The mean rise in loss that is accepted, in prices of a part."""
 
@@ -66,24 +66,55 @@ def _promise(parent: Trial, child: Trial, model: Model, left: NDArray[np.float64
     return 0.45 * math.log(scaled + 1e-12) + 0.05 * math.log(squares + 1e-12)
 
 
-def _offspring(judge: Judge, parent: Trial, rival: float) -> Trial:
-    draft, model = Draft(parent.design, judge.dset, parent.levels()), None
+def _screen(
+    judge: Judge, parent: Trial, children: Iterable[Trial], shrunk: bool = False
+) -> tuple[Trial, Trial]:
+    """The most promising child, and the best as it stands. The parent fills in for either."""
+    model = None
     if parent.squares < math.inf:
         model = Model(judge, judge.differentiate(parent), parent.response, 0.05 * parent.squares)
         left = model.remainder(parent.residual)
-    move, chosen, least = _any_move(), parent, math.inf
-    for _ in range(_VARIANTS):
+    chosen, least, best = parent, math.inf, parent
+    for child in children:
+        if child.squares < math.inf:
+            promise = _promise(parent, child, model, left, shrunk) if model else child.loss
+            chosen, least = (child, promise) if promise < least else (chosen, least)
+            best = child if child.loss < best.loss else best
+    return chosen, best
+
+
+def _children(judge: Judge, draft: Draft, chosen: Iterable[Move], second_move: float) -> Iterator[Trial]:
+    for move in chosen:
         variant = draft.copy()
         if move(variant):
-            if random.random() < 0.1:
+            if random.random() < second_move:
                 _any_move()(variant)
-            child = judge.score(variant.design())
-            if child.squares < math.inf:
-                promise = _promise(parent, child, model, left, move in _SHRINKING) if model else child.loss
-                chosen, least = (child, promise) if promise < least else (chosen, least)
+            yield judge.score(variant.design())
+
+
+def _offspring(judge: Judge, parent: Trial, rival: float) -> Trial:
+    """Size the most promising of a few outcomes of one move."""
+    draft, move = Draft(parent.design, judge.dset, parent.levels()), _any_move()
+    chosen, _ = _screen(judge, parent, _children(judge, draft, [move] * _VARIANTS, 0.1), move in _SHRINKING)
     if chosen is parent or (move in _SHRINKING and chosen.loss < parent.loss):
         return chosen
     return tune(judge, chosen, rival)
+
+
+def _frugal_offspring(judge: Judge, parent: Trial, rival: float) -> Trial:
+    """Where each derivative costs a simulation: shed parts often, and screen many moves for each sizing."""
+    if random.random() < 0.3:
+        for _ in range(parent.part_count):
+            draft = Draft(parent.design, judge.dset, parent.levels())
+            for child in _children(judge, draft, [random.choice(_SHRINKING)], 0):
+                parent = child if child.loss < parent.loss else parent
+        return parent
+    draft = Draft(parent.design, judge.dset, parent.levels(), frugal=True)
+    children = _children(judge, draft, (_any_move() for _ in itertools.count()), 0.3)
+    chosen, best = _screen(judge, parent, itertools.islice(children, _FRUGAL_VARIANTS))
+    if best is not parent and random.random() < 0.5:
+        chosen = best
+    return parent if chosen is parent else tune(judge, chosen, rival)
 
 
 def _climb(judge: Judge, start: Trial, kick: bool) -> list[Trial]:
@@ -100,7 +131,7 @@ def _climb(judge: Judge, start: Trial, kick: bool) -> list[Trial]:
             if current.loss < records[-1].loss:
                 records.append(current)
             rival = current.loss + _HEAT * judge.price(current.squares) * random.expovariate(1)
-            child = _offspring(judge, current, rival)
+            child = (_frugal_offspring if judge.needs_ngspice else _offspring)(judge, current, rival)
             current = child if child.loss < rival else current
     return records[::-1]
 

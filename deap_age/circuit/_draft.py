@@ -13,7 +13,11 @@ from ._parts import CircuitSet
 class Draft:
     """A device is a list of its kind, its terminals' nodes and its values."""
 
-    def __init__(self, design: Design, dset: CircuitSet, levels: Sequence[float]) -> None:
+    def __init__(
+        self, design: Design, dset: CircuitSet, levels: Sequence[float], frugal: bool = False
+    ) -> None:
+        self.frugal = frugal
+        """Whether edits should add as few resistors as they can."""
         self.levels = dict(enumerate(levels))
         """The nodes' typical voltages, as far as they are known."""
         self.dset, self.ports, self.nodes = dset, len(dset.ports), len(design.conductance)
@@ -108,7 +112,7 @@ class Draft:
 
     def attachment(self) -> int:
         """A node for a terminal: an old one, or a new one behind a resistor or on a divider."""
-        resistors = random.choices((0, 1, 2), (0.5, 0.3, 0.2))[0]
+        resistors = random.choices((0, 1, 2), (0.85, 0.1, 0.05) if self.frugal else (0.5, 0.3, 0.2))[0]
         if not resistors:
             return self.any_node()
         node, conductance = self.new_node(), self.any_conductance()

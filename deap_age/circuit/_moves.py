@@ -29,13 +29,17 @@ def insert_device(draft: Draft) -> bool:
     if draft.links and random.random() < 0.5:
         pair = random.choice(list(draft.links))
         near, far = random.sample(pair, 2)
+        around = [far]
         draft.link(node, far, min(draft.links.pop(pair), draft.dset.conductance.high))
     else:
         nodes, at = _any_terminal(draft)
+        around = nodes[:at] + nodes[at + 1 :] or nodes[:]
         near, nodes[at] = nodes[at], node
     rest = [
         random.choice((near, node)) if random.random() < 0.2 else draft.attachment() for _ in device[1][2:]
     ]
+    if draft.frugal and random.random() < 0.5:  # Close a loop around what the device drives.
+        rest = [random.choice(around) for _ in rest]
     device[1][:] = random.sample([near, node, *rest], len(device[1]))
     draft.devices.append(device)
     return True

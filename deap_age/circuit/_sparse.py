@@ -106,7 +106,7 @@ def factorise(pattern: Pattern, matrix: Any, inverse_pivots: Any, rhs: Any) -> N
     order, start, neighbours, slot = pattern
     for step in range(len(order)):
         first, end, pivot = np.uint64(start[step]), np.uint64(start[step + 1]), order[step]
-        total = matrix[2] * 0.0 if first == end else matrix[first + first]
+        total = matrix[0] * 0.0 if first == end else matrix[first + first]
         for p in range(first + np.uint64(1), end):
             total += matrix[p + p]
         inverse = inverse_pivots[pivot] = -1.0 / total

@@ -20,8 +20,8 @@ from ._specification import Specification
 
 PART_PRICE = 0.04
 """Once the error is small, a part must lower it by this fraction."""
-_EARLY_PRICE = 0.1
-"""The share of that price which is charged however large the error."""
+_EARLY_SHARE, _EARLY_SHARE_IN_NGSPICE = 0.1, 0.4
+"""The share of that price which is charged however large the error. In ngspice, parts cost evaluations."""
 _FLOOR = 0.05
 """In tolerances: an error so small that fewer parts matter more."""
 _UNSOLVED = 0.5
@@ -104,6 +104,11 @@ class Judge:
     def __init__(self, spec: Specification, allowance: int, part_price: float = PART_PRICE) -> None:
         self.part_price = part_price
         self.spec, self.dset, self.left = spec, spec.dset, allowance
+        analyses = {goal.analysis.kind for goal in spec.goals}
+        nonlinear = len(self.dset.layout.cards) > 0
+        self.needs_ngspice = (
+            bool(self.dset.obstacles) or "tran" in analyses or ("ac" in analyses and nonlinear)
+        )
         self.scale = 1 / spec.resolution
         lower, upper = spec.lower * self.scale, spec.upper * self.scale
         # Aim a little inside a pair of bounds, or the error would only ever approach zero.
@@ -125,7 +130,8 @@ class Judge:
 
     def price(self, squares: float) -> float:
         """Parts are cheap while the error is large, so that small gains can add up to a new function."""
-        return self.part_price * (_EARLY_PRICE + (1 - _EARLY_PRICE) / (1 + math.sqrt(squares)))
+        early = _EARLY_SHARE_IN_NGSPICE if self.needs_ngspice else _EARLY_SHARE
+        return self.part_price * (early + (1 - early) / (1 + math.sqrt(squares)))
 
     def score(self, design: Design) -> Trial:
         self.pay()
