@@ -99,6 +99,11 @@ class DeviceSet:
     def random_sequence(self, length: int) -> str:
         return "".join(random.choices(self.alphabet, k=length))
 
+    def digits(self, number: int, places: int) -> str:
+        """A whole number in the alphabet's base, as a parameter with `reading="digits"` is written."""
+        base = len(self.alphabet)
+        return "".join(self.alphabet[number // base**place % base] for place in reversed(range(places)))
+
     def _ports(self, names: list[str], prefix: str, tokens: Sequence[str] | None) -> tuple[Device, ...]:
         if tokens is None:
             taken = [*(device.token for device in self.devices), self.terminal_token, self.parameter_token]

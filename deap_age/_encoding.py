@@ -174,9 +174,7 @@ class _Writer:
                 for n in (exact - offset, exact + offset)
                 if 0 <= n < base**places
             )
-            spelt = (
-                "".join(self.alphabet[n // base**p % base] for p in reversed(range(places))) for n in numbers
-            )
+            spelt = (self.dset.digits(number, places) for number in numbers)
             return next(digits for digits in spelt if self.is_clean(digits, self.dset.parameter_token))
         least, most = parameter.scores
         score, fixed = round(least + fraction * (most - least)), self.dset.fixed_sequence

@@ -115,14 +115,9 @@ def encode(network: GeneNetwork, dset: GeneSet) -> Genome:
 
 
 def _spelt(parameters: Iterable[Parameter], values: Iterable[float], dset: GeneSet) -> list[str]:
-    base = len(dset.alphabet)
-    texts = []
-    for parameter, value in zip(parameters, values, strict=True):
-        number = min(round(parameter.fraction(value) * base**DIGITS), base**DIGITS - 1)
-        texts.append(
-            "".join(dset.alphabet[number // base**place % base] for place in reversed(range(DIGITS)))
-        )
-    return texts
+    steps = len(dset.alphabet) ** DIGITS
+    fractions = (parameter.fraction(value) for parameter, value in zip(parameters, values, strict=True))
+    return [dset.digits(min(round(fraction * steps), steps - 1), DIGITS) for fraction in fractions]
 
 
 def genUnlinked(dset: GeneSet) -> Genome:
