@@ -1,4 +1,4 @@
-"""The embedded DC solver beside libngspice: its speed at ngspice's defaults, its answers at tight tolerances."""
+"""The embedded DC solver beside libngspice: speed at its default tolerances, answers at tight ones."""
 
 from collections.abc import Iterator
 

@@ -1,27 +1,27 @@
 """Analog circuits: netlists, test benches, decoding, simulation, goals and delivery."""
 
 from ._analysis import Analysis
-from ._bench import Testbench
-from ._builtin import BC846B, BC856B
 from ._circuit import Circuit
-from ._decode import decode
-from ._delivery import Verdict, choose, confirm, finish, finish_front
-from ._encode import encode
-from ._goal import Goal
-from ._models import Unsupported
-from ._netlist import Element, Model, Netlist, Subcircuit
-from ._ngspice import Ngspice
-from ._ngspice_process import NgspiceMissing, ngspice_available
-from ._pareto import ParetoSearch, objectives
-from ._parts import CircuitSet, Part, device_set
-from ._plots import plot_front, plot_goal
-from ._problem_file import ProblemFile
-from ._pruning import prune
+from ._coding.decode import decode
+from ._coding.encode import encode
+from ._coding.parts import CircuitSet, Part, device_set
+from ._deck.bench import Testbench
+from ._deck.builtin import BC846B, BC856B
+from ._deck.netlist import Element, Model, Netlist, Subcircuit
+from ._delivery.choice import Verdict, choose, confirm, finish, finish_front
+from ._delivery.plots import plot_front, plot_goal
+from ._delivery.pruning import prune
+from ._delivery.series import snap
+from ._delivery.spread import Spread, spread
+from ._embedded.models import Unsupported
+from ._ngspice.process import NgspiceMissing, ngspice_available
+from ._ngspice.simulator import Ngspice
+from ._problem.file import ProblemFile
+from ._problem.goal import Goal
+from ._problem.specification import Score, Specification
 from ._result import Result
-from ._search import DesignSearch, eaDesign
-from ._series import snap
-from ._specification import Score, Specification
-from ._spread import Spread, spread
+from ._search.lineages import DesignSearch, eaDesign
+from ._search.pareto import ParetoSearch, objectives
 
 __all__ = [
     "BC846B",

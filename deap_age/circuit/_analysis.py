@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._numbers import read_number
+from ._deck.numbers import read_number
 
 MAX_POINTS = 100_000
 """The most points in one analysis, over all its temperatures."""

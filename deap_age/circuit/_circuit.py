@@ -8,15 +8,15 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._ac import response
 from ._analysis import Analysis, checked_temps
-from ._bench import Testbench
-from ._dc import sweep
-from ._layout import Layout
-from ._models import Unsupported
-from ._netlist import Netlist
-from ._ngspice import Ngspice
-from ._parser import parse, read_netlist
+from ._deck.bench import Testbench
+from ._deck.netlist import Netlist
+from ._deck.parser import parse, read_netlist
+from ._embedded.ac import response
+from ._embedded.dc import sweep
+from ._embedded.layout import Layout
+from ._embedded.models import Unsupported
+from ._ngspice.simulator import Ngspice
 from ._result import Result
 
 Simulator = Literal["auto", "builtin", "ngspice"] | Ngspice
@@ -124,6 +124,6 @@ class Circuit:
 
     def draw(self, ax: Any = None, bench: Testbench | None = None) -> Any:
         """Draw the schematic on matplotlib axes, and return them. A `bench`'s elements are grey."""
-        from ._schematic import draw_schematic
+        from ._delivery.schematic import draw_schematic
 
         return draw_schematic(self, ax, [part.name for part in bench.netlist.elements] if bench else [])

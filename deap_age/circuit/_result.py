@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._analysis import Analysis
-from ._netlist import node_name, unknown
+from ._deck.netlist import node_name, unknown
 
 
 class Index(Protocol):

@@ -103,7 +103,8 @@ def test_encoding_reverses_decoding():
 
 
 def test_a_known_design_keeps_its_behaviour():
-    deck = "t\nVc in 0 5\nRc in vcc 1k\nRL out 0 10k\nR1 vcc m 2.2k\nR2 m b 4.7k\nR3 b 0 10k\nQ1 vcc b out BC846B\n"
+    deck = "t\nVc in 0 5\nRc in vcc 1k\nRL out 0 10k\n"
+    deck += "R1 vcc m 2.2k\nR2 m b 4.7k\nR3 b 0 10k\nQ1 vcc b out BC846B\n"
     known = Circuit.from_spice(deck + age.circuit.BC846B.to_spice())
     again = decode(encode(known, BIPOLAR), BIPOLAR)
     assert again.op().voltage("out") == pytest.approx(known.op().voltage("out"), rel=0.005)

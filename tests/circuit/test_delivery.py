@@ -23,8 +23,8 @@ from deap_age.circuit import (
     snap,
     spread,
 )
-from deap_age.circuit._reduction import Reducer
-from deap_age.circuit._series import SERIES
+from deap_age.circuit._delivery.reduction import Reducer
+from deap_age.circuit._delivery.series import SERIES
 
 BENCH = "V1 in 0 DC 6 AC 1\nRL out 0 1Meg\n"
 

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from deap_age.circuit import Circuit, Netlist, Testbench
-from deap_age.circuit._numbers import read_number, write_number
+from deap_age.circuit._deck.numbers import read_number, write_number
 
 DIVIDER = "divider\nV1 in 0 6\nR1 in out 2k\nR2 out 0 1k\n.end\n"
 

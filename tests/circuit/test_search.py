@@ -9,8 +9,8 @@ from deap import base
 
 import deap_age as age
 from deap_age import circuit
-from deap_age.circuit._decode import decode_design
-from deap_age.circuit._trials import Judge, link_slopes
+from deap_age.circuit._coding.decode import decode_design
+from deap_age.circuit._search.trials import Judge, link_slopes
 
 
 class Cost(base.Fitness):
@@ -87,7 +87,7 @@ def test_it_designs_an_inverting_amplifier_whose_genome_decodes_to_it():
 @pytest.mark.parametrize("budget", [1, 2, 7, 101, 650])
 def test_every_simulation_and_sensitivity_analysis_is_counted(budget, monkeypatch):
     spec, calls = specification(["BC846B", NMOS], "dc Vin 1 3 0.5", "v(out)", 3), []
-    for owner, name in ((circuit.Specification, "observe"), (circuit._trials, "sensitivity")):
+    for owner, name in ((circuit.Specification, "observe"), (circuit._search.trials, "sensitivity")):
         real = getattr(owner, name)
         monkeypatch.setattr(owner, name, lambda *arguments, real=real: calls.append(1) or real(*arguments))
     search = circuit.DesignSearch(population(spec), spec, stint=100)

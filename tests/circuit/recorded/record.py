@@ -35,11 +35,13 @@ WRITTEN = {
     ),
     "reversed pnp": (f"V1 e 0 0\nI1 b 0 50u\nQ1 0 b e BC856B\n{BIPOLARS}", "dc V1 -0.8 3 0.1"),
     "base charge": (
-        "I1 0 b 0\nV2 c 0 3\nQ1 c b 0 q\n.model q npn(is=1f bf=80 rb=300 rbm=20 ikf=5m vaf=40 xtb=1.5 ise=10f tnom=50)",
+        "I1 0 b 0\nV2 c 0 3\nQ1 c b 0 q\n"
+        ".model q npn(is=1f bf=80 rb=300 rbm=20 ikf=5m vaf=40 xtb=1.5 ise=10f tnom=50)",
         "dc I1 1u 1m 20u",
     ),
     "schmitt trigger": (
-        "V1 i 0 0\nV2 p 0 9\nR1 i b 1k\nQ1 c b e BC846B\nR2 p c 3.3k\nR3 c d 10k\nR4 d 0 10k\nQ2 o d e BC846B\n"
+        "V1 i 0 0\nV2 p 0 9\nR1 i b 1k\nQ1 c b e BC846B\nR2 p c 3.3k\nR3 c d 10k\nR4 d 0 10k\n"
+        "Q2 o d e BC846B\n"
         f"R5 p o 2.2k\nR6 e 0 1k\n{BIPOLARS}",
         "dc V1 6 0 -0.05",
     ),
@@ -57,7 +59,8 @@ WRITTEN = {
         "dc V1 -3 3 0.5",
     ),
     "filter": (
-        "V1 i 0 AC 1 30\nR1 i a 50\nL1 a b 1m\nV2 b c AC 0.2\nC1 c 0 1u\nL2 c o 2m\nC3 a o 10n\nI1 o a AC 1m\nRL o 0 1k",
+        "V1 i 0 AC 1 30\nR1 i a 50\nL1 a b 1m\nV2 b c AC 0.2\nC1 c 0 1u\nL2 c o 2m\n"
+        "C3 a o 10n\nI1 o a AC 1m\nRL o 0 1k",
         "ac dec 5 1 1meg",
     ),
 }

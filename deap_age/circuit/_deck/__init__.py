@@ -1,0 +1,1 @@
+"""Netlists as data, and reading and writing SPICE."""

@@ -1,0 +1,1 @@
+"""From a winner to a circuit that one would build."""

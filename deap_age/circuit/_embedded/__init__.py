@@ -1,0 +1,1 @@
+"""The DC and AC solvers in numba, and their sensitivities."""

@@ -1,0 +1,1 @@
+"""ngspice, in a child process."""

@@ -1,0 +1,1 @@
+"""Goals, specifications and problem files."""

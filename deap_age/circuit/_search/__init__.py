@@ -1,0 +1,1 @@
+"""The default circuit search, and NSGA-II over it."""
