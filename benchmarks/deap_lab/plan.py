@@ -32,7 +32,7 @@ class Plan:
     files: dict[str, str] = field(default_factory=dict)
     """Base-64 contents, by path below the files' common folder."""
     copies: dict[str, str] = field(default_factory=dict)
-    """Which of `files` stands for "problem", and which for "data"."""
+    """Which of `files` stands for "problem", for "data", and for "set NAME", a name among the settings."""
 
     @classmethod
     def of(
@@ -46,6 +46,9 @@ class Plan:
         if options.data is not None:
             named["data"] = options.data
         paths = {os.path.abspath(path) for path in [*problem.inputs, *named.values()]} if named else set()
+        for value in options.settings.values():
+            names = value if isinstance(value, list) else [value]
+            named |= {f"set {name}": Path(str(name)) for name in names if os.path.abspath(str(name)) in paths}
         root = os.path.commonpath([os.path.dirname(path) for path in paths]) if paths else ""
         return cls(
             problem=options.problem,
@@ -80,12 +83,20 @@ class Plan:
                 options = replace(options, problem=str(root / self.copies["problem"]))
             if "data" in self.copies:
                 options = replace(options, data=root / self.copies["data"])
-            problem = problems.build(options)
+            settings = {key: self._redirected(value, root) for key, value in self.settings.items()}
+            problem = problems.build(replace(options, settings=settings))
             # A file that another names by an absolute path is read where it lies, not from its copy.
             for path in problem.inputs:
                 if _encoded(path) not in self.files.values():
                     raise ValueError(f"{path} has changed since the run began: put it back as it was")
             return problem
+
+    def _redirected(self, value: Any, root: Path) -> Any:
+        """A setting, with the names of input files replaced by those of their copies."""
+        if isinstance(value, list):
+            return [self._redirected(each, root) for each in value]
+        copy = self.copies.get(f"set {value}")
+        return value if copy is None else str(root / copy)
 
     def extended(self, budget: int | None, keep_going: bool) -> Self:
         """The same search, to another budget or past its solution."""

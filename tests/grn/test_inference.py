@@ -8,6 +8,7 @@ import pytest
 from deap_age import grn
 from deap_age.grn import _lineage
 from deap_lab import problems
+from deap_lab.plan import Plan
 from deap_lab.problem import Options
 from deap_lab.problems.gene import ridge
 
@@ -133,6 +134,20 @@ def test_the_problem(form):
 def test_the_problem_refuses_mistakes(options, message):
     with pytest.raises(ValueError, match=message):
         problems.build(Options("gene-network", **options))
+
+
+def test_a_run_keeps_copies_of_the_files_that_its_settings_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = "".join(f"{time},{time % 3},{time % 5 + 1}\n" for time in range(12))
+    files = {"one.csv": f"time,a,b\n{rows}", "two.csv": f"time,b,a\n{rows}", "gold.tsv": "a\tb\t1\n"}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    settings = {"more": ["two.csv"], "truth": "gold.tsv"}
+    plan = Plan.of(Options("gene-network", data=tmp_path / "one.csv", settings=settings), 1, None)
+    for name in files:
+        (tmp_path / name).unlink()
+    problem = plan.build()
+    assert (len(problem.dset.data.levels), problem.truth.sum()) == (24, 1)
 
 
 def test_dream4(shared_data):
