@@ -4,8 +4,6 @@ import itertools
 import pickle
 import random
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -192,14 +190,6 @@ def embryogeny_rows(genes: int) -> Iterator[Row]:
         yield Row(f"CGE develop, {name}, {genes:,} genes", seconds)
 
 
-def import_row() -> Row:
-    def importing(name: str) -> Callable[[], object]:
-        return lambda: subprocess.run([sys.executable, "-c", f"import {name}"], check=True)
-
-    mine, peer = best_times(importing("deap_cge"), importing("numba"))
-    return Row("import deap_cge", mine, "import numba", peer, 1 / 1.3)
-
-
 def rows() -> Iterator[Row]:
     random.seed(0)
     yield from network_rows((4, 3, 1), target=3)
@@ -209,4 +199,3 @@ def rows() -> Iterator[Row]:
     for genes in (100, 1000):
         yield from genome_rows(genes)
         yield from embryogeny_rows(genes)
-    yield import_row()

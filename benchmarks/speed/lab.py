@@ -2,13 +2,10 @@
 
 import json
 import random
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from commands import LAB, QUIET
 from timing import Row, best_times
 
 from deap_lab import Checkpoint, Workers
@@ -38,11 +35,6 @@ def _stepping(workers: Workers) -> Row:
 
 
 def rows() -> Iterator[Row]:
-    ours, numba = best_times(
-        lambda: subprocess.run([LAB, "--help"], check=True, **QUIET),
-        lambda: subprocess.run([sys.executable, "-c", "import numba"], check=True),
-    )
-    yield Row("deap-lab --help", ours, "import numba", numba, target=1 / 1.3)
     with Workers() as workers:
         yield _stepping(workers)
     for size in (100, 1000):

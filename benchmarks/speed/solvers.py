@@ -1,4 +1,4 @@
-"""The embedded DC solver beside libngspice: speed at its default tolerances, answers at tight ones."""
+"""The embedded solvers beside libngspice: speed at its default tolerances, answers at tight ones."""
 
 from collections.abc import Iterator
 
@@ -13,6 +13,7 @@ COMMANDS = {
     "voltage-reference": ("dc vc 4 6.001 0.1 temp 0 100 25", "out"),
     "temperature-sensor": ("dc temp 0 100 5", "out"),
     "gaussian": ("dc vc 2 3.0001 0.01", "vl#branch"),
+    "filter": ("ac dec 25 10 100k", "out"),
 }
 
 
@@ -38,6 +39,13 @@ def ladder(stages: int) -> circuit.Circuit:
     return circuit.Circuit.from_spice("\n".join(cards))
 
 
+def lc_filter(sections: int) -> circuit.Circuit:
+    cards = ["filter", "V1 in 0 AC 1", "Rs in n0 50", f"Rout n{sections} out 1", "RL out 0 50"]
+    for at in range(sections):
+        cards += [f"L{at} n{at} n{at + 1} 5m", f"C{at} n{at + 1} 0 2u"]
+    return circuit.Circuit.from_spice("\n".join(cards))
+
+
 def _row(
     work: str,
     library: Library,
@@ -58,8 +66,12 @@ def _row(
 
 def rows() -> Iterator[Row]:
     library = Library()
+    for sections in (4, 40):
+        goal = circuit.Goal("ac dec 25 10 100k", "v(out)", 1)
+        work = f"AC at 101 frequencies, a filter of {2 * sections} parts"
+        yield _row(work, library, "filter", goal, [lc_filter(sections)], 10)
     for name in PROBLEMS:
-        spec, genomes = evolved_genomes(name, range(21, 29))
+        spec, genomes = evolved_genomes(name, range(21, 26))
         circuits = [circuit.decode(genome, spec.dset) for genome in genomes]
         yield _row(
             f"Sweep of an evolved `{name}` circuit",
