@@ -58,6 +58,21 @@ def test_sweeps_agree_with_the_embedded_solver(ngspice, source, values, temps):
     np.testing.assert_allclose(ours.voltage("a"), theirs.voltage("a"), atol=1e-5)
 
 
+@pytest.mark.parametrize(
+    "parts", ["D1 a 0 dd area=2 m=3", "X1 a pair m=3\n.subckt pair p\nD1 p 0 dd 2\n.ends"]
+)
+@pytest.mark.parametrize("values", [[1e-3, 2e-3], [1e-3, 1e-6, 1e-4]])
+def test_a_multiplied_diode_keeps_its_area(ngspice, parts, values):
+    multiplied, plain = (
+        Circuit.from_spice(f"t\nI1 0 a 1m\n{lines}\n.model dd d\n") for lines in (parts, "D1 a 0 dd 6")
+    )
+    np.testing.assert_allclose(
+        multiplied.dc("I1", values, [0, 27, 80], "ngspice").voltage("a"),
+        plain.dc("I1", values, [0, 27, 80], "builtin").voltage("a"),
+        atol=1e-5,
+    )
+
+
 def test_an_area_reaches_ngspice(ngspice):
     tripled = Circuit.from_spice("t\nI1 0 a 3m\nD1 a 0 d 3\n.model d d\n").op(simulator="ngspice")
     assert tripled.voltage("a") == pytest.approx(DIODE.op().voltage("a"), abs=1e-5)

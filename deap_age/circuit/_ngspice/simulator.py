@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,9 @@ from .._deck.netlist import GROUND, Netlist, unknown
 from .._deck.wiring import floating, short_circuit
 from .._result import Columns, Result
 from .process import ask
+
+_DIODE = re.compile(r"\nd", re.IGNORECASE)
+_MULTIPLIED = re.compile(r"\n[dx].*\sm=", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -44,9 +48,8 @@ class Ngspice:
 
     def run(self, netlist: Netlist, analysis: Analysis, temps: NDArray[np.float64]) -> Result:
         commands = _commands(netlist, analysis)
-        script = [line for temp in temps for line in (f"option temp={temp:.12g}", *commands)]
         deck = self.configured(netlist, [analysis.kind]).to_spice()
-        status, answer = ask(deck, script, self.timeout)
+        status, answer = self._ask(deck, [f"option temp={temp:.12g}" for temp in temps], commands)
         if status == "refused":
             quoted = re.search(r"(?:substitute:|from line|in line) (\S+)", answer)
             part = netlist.element(quoted[1]) if quoted else None
@@ -68,9 +71,24 @@ class Ngspice:
             analysis, temps, "ngspice", columns, converged, table[..., :split], table[..., split:], reason
         )
 
+    def _ask(self, deck: str, settings: list[str], commands: list[tuple[str, ...]]) -> tuple[str, Any]:
+        """Run all the commands under each setting."""
+        if _MULTIPLIED.search(deck) and _DIODE.search(deck):
+            # ngspice multiplies a diode's area by its `m` again in each analysis, so each gets a fresh deck.
+            scripts = [[setting, *lines] for setting in settings for lines in commands]
+        else:
+            scripts = [[line for setting in settings for line in chain([setting], *commands)]]
+        plots = []
+        for script in scripts:
+            status, answer = ask(deck, script, self.timeout)
+            if status != "solved":
+                return status, answer
+            plots += answer
+        return "solved", plots
 
-def _commands(netlist: Netlist, analysis: Analysis) -> list[str]:
-    """What to run at each temperature."""
+
+def _commands(netlist: Netlist, analysis: Analysis) -> list[tuple[str, ...]]:
+    """What to run at each temperature: the lines of one or more of ngspice's analyses."""
     setting = "option temp="
     if analysis.source not in (None, "temp"):
         sources = [part.name for part in netlist.elements if part.kind in "VI"]
@@ -82,10 +100,10 @@ def _commands(netlist: Netlist, analysis: Analysis) -> list[str]:
             raise ValueError(f"to be swept, {name!r} needs a name of letters, digits and underscores")
         setting = f"alter @{name.lower()}[dc]="
     if analysis.command:
-        return [analysis.command.lower()]
+        return [(analysis.command.lower(),)]
     if analysis.kind == "ac":
-        return [f"ac lin 1 {value:.15g} {value:.15g}" for value in analysis.values]
-    return [line for value in analysis.values for line in (f"{setting}{value:.15g}", "op")]
+        return [(f"ac lin 1 {value:.15g} {value:.15g}",) for value in analysis.values]
+    return [(f"{setting}{value:.15g}", "op") for value in analysis.values]
 
 
 def _fill(table: NDArray[Any], plots: list[dict[str, Any]], names: list[str], analysis: Analysis) -> None:
