@@ -94,7 +94,7 @@ def test_includes_are_relative_to_their_own_file(tmp_path):
     (tmp_path / "My Models" / "corners.lib").write_text(
         ".param r=1k\n.lib fast\n.model dd d(is=1p)\n.endl\n.lib slow\n.model dd d(is=2p)\n.endl slow\n"
     )
-    (tmp_path / "deck.cir").write_text('t\n.lib "My Models\\all.lib"\nD1 a 0 dd\nR1 a 0 {r}\n')
+    (tmp_path / "deck.cir").write_text('t\n.lib "my models\\All.lib"\nD1 a 0 dd\nR1 a 0 {r}\n')
     netlist = Circuit.load(tmp_path / "deck.cir").netlist
     assert netlist.model("dd").params == {"is": 2e-12}
     assert netlist.element("R1").value == 1000
@@ -151,6 +151,13 @@ def test_files_that_cannot_be_read(tmp_path):
 def test_a_part_is_not_lost_as_the_title(first):
     with pytest.raises(ValueError, match="line 1: the first line is the title"):
         parse(DIVIDER.replace("divider", first))
+
+
+def test_a_title_out_of_place_is_named():
+    with pytest.raises(ValueError, match="line 2: .* is a title, start it with"):
+        parse("\n" + DIVIDER)
+    with pytest.raises(ValueError, match="line 1: .* is a title, start it with"):
+        Testbench(DIVIDER, ["out"])
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import reduce
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,14 +66,18 @@ def _statements(text: str, path: Path | None, skip: int) -> Iterator[Card]:
 def _locate(name: str, folder: Path) -> Path | None:
     """Find an included file. A deck from Windows may spell it in another case, or by a foreign path."""
     written = Path(name.replace("\\", "/"))
-    for path in (folder / written, folder / written.name):
-        if path.is_file():
+    for parts in (written.parts, [written.name]):
+        if (path := reduce(_entry, parts, folder)).is_file():
             return path
-        if path.parent.is_dir():
-            for entry in sorted(path.parent.iterdir()):
-                if entry.name.lower() == path.name.lower() and entry.is_file():
-                    return entry
     return None
+
+
+def _entry(folder: Path, name: str) -> Path:
+    """A folder's entry of this name, in another letter case if need be."""
+    path = folder / name
+    if path.exists() or not folder.is_dir():
+        return path
+    return next((entry for entry in sorted(folder.iterdir()) if entry.name.lower() == name.lower()), path)
 
 
 class CardReader:

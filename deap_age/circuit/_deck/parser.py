@@ -52,7 +52,12 @@ def _parse(
     skip = int(titled and not title.startswith("."))
     cards = reader.read(text, path, skip)
     within = within or Netlist()
-    netlist = _block(cards, Scope(), {*BUILT_IN, *(model.name.lower() for model in within.models)})
+    try:
+        netlist = _block(cards, Scope(), {*BUILT_IN, *(model.name.lower() for model in within.models)})
+    except ValueError as error:
+        if not title and cards[0].text[0] != "." and str(error).startswith(f"{cards[0].origin}:"):
+            raise ValueError(f"{error} (if this line is a title, start it with *)") from None
+        raise
     shared = within.extended((), netlist.models, netlist.subcircuits)
     netlist = replace(netlist, models=shared.models, subcircuits=shared.subcircuits)
     defined = {model.name.lower() for model in netlist.models}
