@@ -23,7 +23,10 @@ _FORMS = {
 
 def checked_points(values: ArrayLike, what: str) -> NDArray[np.float64]:
     """A flat array of finite numbers, within the limit."""
-    points = np.array(values, dtype=np.float64, ndmin=1)
+    try:
+        points = np.array(values, dtype=np.float64, ndmin=1)
+    except (TypeError, ValueError):
+        points = np.empty(0)
     if points.ndim != 1 or not points.size or not math.isfinite(np.add.reduce(points)):
         raise ValueError(f"{what} must be a flat sequence of one or more finite numbers")
     _check_count(points.size)

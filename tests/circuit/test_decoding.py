@@ -144,8 +144,14 @@ def test_encoded_links_have_their_scores_and_no_others_arise(dset):
         (Part("nch", tied={"bulk": "0"}), "pin of nch 'bulk'"),
         (Part("nch", tied={"b": "vss"}), "node 'vss'"),
         (Part("C", {"value": (1e-6, 1e-9)}), "must be below"),
+        (Part("C", fixed={"value": -1e-9}), "value of C must be above 0"),
     ],
 )
 def test_a_mistaken_device_is_named(device, cause):
     with pytest.raises(ValueError, match=cause):
         device_set(BENCH, [device])
+
+
+def test_one_name_is_not_a_list_of_devices():
+    with pytest.raises(ValueError, match="must be a list"):
+        device_set(BENCH, "CL")

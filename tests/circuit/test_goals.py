@@ -174,6 +174,7 @@ def test_curves_as_saved(load, curve):
         ("0.1", "-0.1", 14, "negative"),
         ("0.1", "nan", 14, "not a finite number"),
         ("0.1", "true", 14, "must be"),
+        ("tolerance = 0.1", "temps = [{ from = 0, to = 50 }]", 14, "flat sequence"),
         ("tolerance = 0.1", 'series = "E24"', 14, "belongs above the first"),
         ("devices =", 'series = "E25"\ndevices =', 3, "unknown series"),
         ("devices =", "part_tolerance = 5\ndevices =", 3, "a fraction"),

@@ -263,6 +263,9 @@ def _component(part: Part, bench: Testbench, taken: list[str]) -> Component:
                 raise ValueError(unknown(what_kind, item, choices))
     if both := ranges.keys() & fixed.keys():
         raise ValueError(f"the parameter {both.pop()} of {name} has both a range and a fixed value")
+    for key, value in fixed.items():
+        if letter != "X" and not value > 0:
+            raise ValueError(f"the parameter {key} of {name} must be above 0, not {value:g}")
     # Random letters align weakly, and so would start every capacitor at the bottom of its eight decades.
     parameters = tuple(
         Parameter(key, *limits, reading="alignment" if letter == "M" else "digits")
@@ -288,6 +291,8 @@ def device_set(
     Scores from 20 upwards give the `resistance` range, in ohms, from the top down in eight steps a
     decade. A higher score merges two nodes. `options` go to `DeviceSet`.
     """
+    if isinstance(devices, str):
+        raise ValueError(f"devices must be a list, such as [{devices!r}]")
     least, most = resistance
     if not 0 < least < most <= 1e24 * least:
         raise ValueError(f"resistance must be a rising pair above 0, within 24 decades, not {resistance}")
