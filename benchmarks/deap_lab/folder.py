@@ -54,10 +54,7 @@ class Folder:
     def write(self, files: Mapping[str, str | bytes]) -> None:
         """Replace each file atomically, in order."""
         for name, content in files.items():
-            try:
-                write_atomic(self.path / name, content)
-            except OSError as error:
-                raise OSError(error.errno, error.strerror, str(self.path / name)) from error
+            write_atomic(self.path / name, content)
 
     def write_result(self, files: Mapping[str, str | bytes]) -> None:
         """Write a result's files, and remove those that only the result before it had."""
