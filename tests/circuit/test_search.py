@@ -10,6 +10,7 @@ from deap import base
 import deap_age as age
 from deap_age import circuit
 from deap_age.circuit._coding.decode import decode_design
+from deap_age.circuit._embedded.sensitivity import _dc_adjoint
 from deap_age.circuit._search.trials import Judge, link_slopes
 
 
@@ -68,6 +69,14 @@ def test_adjoint_derivatives_equal_differences(cards, analysis, measure):
     assert judge.score(design).response - trial.response == pytest.approx(
         predicted, abs=0.02 * np.abs(predicted).max()
     )
+
+
+def test_one_adjoint_kernel_serves_any_number_of_temperatures():
+    for temps in ([27], [0, 70]):
+        spec = specification(["BC846B"], "dc Vin 1 3 1", "v(out)", 1, temps=temps)
+        judge = Judge(spec, 10)
+        judge.differentiate(judge.score(decode_design([""], spec.dset)))
+    assert len(_dc_adjoint.signatures) == 1
 
 
 def test_it_designs_an_inverting_amplifier_whose_genome_decodes_to_it():

@@ -63,7 +63,7 @@ def _dc_adjoint(
             curve, step = divmod(min(first + at, total - 1), len(steps))
             points[at] = step * sweep.curves + curve
             for row in range(size + OWN_VOLTAGES * len(system.semiconductors)):
-                system.state_lanes[row, at] = states[curve, step, row]
+                system.state_lanes[row, at] = states[step, curve, row]
         set_conditions(system, sweep, points)
         load(system, 1.0)
         factorise(equations.pattern, equations.matrix, system.inverse_pivots, rhs)
@@ -100,7 +100,8 @@ def sensitivity(layout: Layout, goal: Goal, result: Result) -> Sensitivity:
     voltage = states[:, :, : layout.size].reshape(-1, layout.size)
     if analysis.kind != "ac":
         conditions = swept_source(layout, analysis.source), analysis.values, goal.temps
-        adjoint, sizes = _dc_adjoint(layout.size, wiring, values, layout.cards, *conditions, states, a, b)
+        by_step = states.swapaxes(0, 1)  # Contiguous for any number of temperatures, so it compiles once.
+        adjoint, sizes = _dc_adjoint(layout.size, wiring, values, layout.cards, *conditions, by_step, a, b)
         return (
             Sensitivity(adjoint * gain, voltage, sizes * gain)
             if kind == "i"
