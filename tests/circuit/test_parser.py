@@ -154,9 +154,9 @@ def test_a_part_is_not_lost_as_the_title(first):
 
 
 def test_a_title_out_of_place_is_named():
-    with pytest.raises(ValueError, match="line 2: .* is a title, start it with"):
+    with pytest.raises(ValueError, match=r"line 2: .* is a title, start it with"):
         parse("\n" + DIVIDER)
-    with pytest.raises(ValueError, match="line 1: .* is a title, start it with"):
+    with pytest.raises(ValueError, match=r"line 1: .* is a title, start it with"):
         Testbench(DIVIDER, ["out"])
 
 
