@@ -16,6 +16,7 @@ MAX_BYTES = 20_000_000
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"})
 _NUMBER = re.compile(r"[+\-−]?(\d+([.,]\d+|\.)?|[.,]\d+)([eE][+\-−]?\d+)?")
 _GROUPED = re.compile(r"[+\-−]?[1-9]\d{0,2},\d{3}")
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|DIV/0!|[A-Z]+[!?](?! ))")
 _UNIT = re.compile(r"-*|\(.*\)|\[.*\]")
 
 
@@ -133,7 +134,7 @@ def _is_missing(cell: str) -> bool:
 
 
 def _is_comment(line: str) -> bool:
-    return line.lstrip().startswith(("#", "```")) and not line.startswith("#N/A")
+    return line.lstrip().startswith(("#", "```")) and not _SPREADSHEET_ERROR.match(line.lstrip())
 
 
 def _used(cells: list[str]) -> int:

@@ -94,3 +94,11 @@ def test_size_limit(read, monkeypatch):
     monkeypatch.setattr(tables, "MAX_BYTES", 10)
     with pytest.raises(ValueError, match="larger than the limit"):
         read(CLEAN)
+
+
+@pytest.mark.parametrize("cell", ["#DIV/0!", "#VALUE!", "#NAME?"])
+def test_a_spreadsheet_error_is_no_comment(tmp_path, cell):
+    path = tmp_path / "curve.csv"
+    path.write_text(f"x,y\n0,1\n{cell},2\n2,3\n")
+    with pytest.raises(ValueError, match="line 3, column 'x'"):
+        read_table(path).numbers()
