@@ -74,6 +74,8 @@ class ExpressionData:
             if np.isinf(levels).any() or np.isnan(levels).all():
                 raise ValueError(f"gene {gene!r} has an infinite level, or none at all")
         lowest = np.nanmin(self.levels, axis=0)
+        if (lowest == np.nanmax(self.levels, axis=0)).all():
+            raise ValueError("no gene's level ever changes, so there is nothing to infer links from")
         # Background subtraction leaves small negative levels, which are only noise.
         if lowest.min() < -0.2 * np.nanmax(self.levels):
             raise ValueError(

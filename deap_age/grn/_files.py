@@ -68,7 +68,7 @@ def _natural(name: str) -> list[str]:
 
 def _experiments(table: Table, perturbed: float) -> tuple[tuple[str, ...], list[Experiment]]:
     if table.names is None:
-        raise ValueError("the table needs a header that names the genes")
+        raise ValueError("the table needs a header that names the genes; if they are in rows, transpose it")
     if table.find(*_GENE_LABELS) == 0:
         raise ValueError("the genes seem to be in rows; transpose the table, so that each has a column")
     time, knockout = table.find(*_TIME), table.find(*_KNOCKOUT)
