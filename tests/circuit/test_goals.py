@@ -141,12 +141,33 @@ def test_goals_in_different_units_count_alike(load):
         "y,V1\n0,0\n1,2\n",
         "input (mV),output [mV]\n0,0\n2000,1000\n",
         "x,min,target\n0,-1,0\n2,0,1\n",
+        ",x,target\n0,0,0\n1,0.5,0.25\n2,2,1\n",
+        '"","x","y"\n"1",0,0\n"2",2,1\n',
+        "Index\tv-sweep\tv(out)\n0\t0\t0\n1\t2\t1\n",
     ],
 )
 def test_curves_as_saved(load, curve):
     file = load("\ufeff" + PROBLEM.replace("\n", "\r\n"), curve=curve)
     assert file.spec.goals[1].lower.tolist() == [[0, 0.25, 0.5, 0.75, 1]]
     assert [path.name for path in file.inputs] == ["p.toml", "bench.cir", "curve.csv"]
+
+
+@pytest.mark.parametrize(
+    ("heading", "wanted"),
+    [
+        ("Vin,cold,hot", [[0, 2], [1, 3]]),
+        (",x,y", [[1, 2], [1, 2]]),
+        ("Vin,Vout,Iout", None),
+        ("x,lower,upper", None),
+    ],
+)
+def test_only_columns_of_one_kind_stand_for_temperatures(tmp_path, heading, wanted):
+    (curve := tmp_path / "curve.csv").write_text(f"{heading}\n0,0,1\n1,2,3\n")
+    if wanted is None:
+        with pytest.raises(ValueError, match="head a column 'target'"):
+            Goal("dc V1 0 1 1", "v(out)", curve, temps=[0, 50])
+    else:
+        assert Goal("dc V1 0 1 1", "v(out)", curve, temps=[0, 50]).lower.tolist() == wanted
 
 
 @pytest.mark.parametrize(

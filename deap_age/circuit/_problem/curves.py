@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from deap_common.tables import read_table
+from deap_common.tables import Table, read_table
 
 from .._analysis import Analysis
 from .._deck.numbers import read_number
@@ -25,6 +25,7 @@ _HEADINGS = {
     "tran": ("time", "t"),
 }
 _OUTPUT = re.compile(r"(v\(?out|target|wanted|output|gain|vdb\(|vp\()", re.IGNORECASE)
+_ROW_NUMBER = re.compile(r"(index|id|row|no\.?|nr\.?|unnamed: 0)?", re.IGNORECASE)
 _UNIT = re.compile(r"[(\[/_ ]\s*([pnuµμmkMG])(?:V|A|s|Hz)\s*[)\]]?$")
 _PREFIXES = dict(zip("pnuµμmkMG", (1e-12, 1e-9, 1e-6, 1e-6, 1e-6, 1e-3, 1e3, 1e6, 1e9), strict=True))
 
@@ -72,10 +73,14 @@ def _read(path: Any, role: str, temps: int, swept: Sequence[str]) -> tuple[NDArr
         raise ValueError(f"cannot find the curve {path}")
     table = read_table(path)
     names, sweep = table.names or [""] * len(table.rows[0]), table.find(*swept)
-    columns = sorted(table.numeric, key=lambda at: (at != sweep, bool(_OUTPUT.match(names[at]))))
+    columns = table.numeric[1:] if len(table.numeric) > 2 and _numbers_rows(table) else table.numeric
+    columns = sorted(columns, key=lambda at: (at != sweep, bool(_OUTPUT.match(names[at]))))
+    # Columns for several temperatures all hold one quantity, so their headings are of one kind.
+    alike = len({bool(_OUTPUT.match(names[at])) for at in columns[1:]}) == 1
+    alike = alike and all(table.find(*_HEADINGS[bound]) is None for bound in ("lower", "upper"))
     if len(columns) > 2 and (named := table.find(*_HEADINGS[role])) is not None:
         columns = [columns[0], named]
-    elif len(columns) not in (2, 1 + temps):
+    elif len(columns) != 2 and not (alike and len(columns) == 1 + temps):
         raise ValueError(
             f"{path} has {len(columns)} column(s) of numbers; give the sweep value and the wanted value "
             f"(or one for each temperature), or head a column {role!r}"
@@ -83,6 +88,13 @@ def _read(path: Any, role: str, temps: int, swept: Sequence[str]) -> tuple[NDArr
     scales = [_PREFIXES[unit[1]] if (unit := _UNIT.search(names[at])) else 1 for at in columns]
     places = [table.where(row) for row in range(len(table.rows))]
     return table.numbers(columns, missing=False) * scales, places
+
+
+def _numbers_rows(table: Table) -> bool:
+    """Whether the first column only counts the rows, as pandas, R and ngspice write it."""
+    cells = table.text(0)
+    counts = any(cells == [str(first + row) for row in range(len(cells))] for first in (0, 1))
+    return counts and table.names is not None and bool(_ROW_NUMBER.fullmatch(table.names[0]))
 
 
 def _interpolate(
