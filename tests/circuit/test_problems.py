@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 from matplotlib.figure import Figure
 
-from deap_age.circuit import Circuit, ProblemFile, _delivery
+from deap_age.circuit import Circuit, ProblemFile
+from deap_age.circuit._delivery import choice
 from deap_common.search import drive
 from deap_lab.problem import Options
 from deap_lab.problems import build
@@ -67,7 +68,7 @@ def test_a_paper_run_reports_what_its_deck_gives(ngspice):
 
 
 def test_a_filter_is_solved_without_ngspice(filter_problem, monkeypatch):
-    monkeypatch.setattr(_delivery, "ngspice_available", lambda: False)
+    monkeypatch.setattr(choice, "ngspice_available", lambda: False)
     problem = filter_problem('series = "E12"')
     outcome = problem.deliver(run(problem, 20_000))
     assert outcome.solved and outcome.metrics["parts"] <= 3
