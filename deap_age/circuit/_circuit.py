@@ -36,6 +36,8 @@ class Circuit:
     @staticmethod
     def from_spice(text: str) -> "Circuit":
         """Read a whole deck, title line first."""
+        if len(text.strip().splitlines()) < 2:
+            raise ValueError(f"{text!r:.80} is only a title line; to read a file, use Circuit.load")
         return Circuit(parse(text))
 
     @staticmethod

@@ -155,3 +155,10 @@ def test_a_mistaken_device_is_named(device, cause):
 def test_one_name_is_not_a_list_of_devices():
     with pytest.raises(ValueError, match="must be a list"):
         device_set(BENCH, "CL")
+
+
+def test_arguments_of_the_wrong_kind_are_named():
+    with pytest.raises(TypeError, match="device_set"):
+        decode(["A"], age.DeviceSet([], ["p"]))
+    with pytest.raises(ValueError, match=r"Circuit\.load"):
+        Circuit.from_spice("amplifier.cir")

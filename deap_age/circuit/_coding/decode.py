@@ -89,4 +89,6 @@ def decode(genome: Sequence[str], dset: CircuitSet) -> DecodedCircuit:
     Parallel links add up to one resistor. A dangling terminal gets 1 GΩ to ground, and so does one
     node of any group that has no DC path to ground.
     """
+    if not isinstance(dset, CircuitSet):
+        raise TypeError("a circuit needs the device set that circuit.device_set(bench, devices) makes")
     return DecodedCircuit(decode_design(genome, dset), dset)
