@@ -1,6 +1,7 @@
 """The Python blocks of each page run, in order, in an empty folder."""
 
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -28,3 +29,11 @@ def test_code_blocks_run(page, tmp_path):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_api_page_lists_every_public_name():
+    def names(text):
+        return re.findall(r"^\| `(\w+)", text, re.M)
+
+    current = runpy.run_path(str(ROOT / "docs" / "make_api.py"))["page"]()
+    assert names((ROOT / "docs" / "api.md").read_text(encoding="utf-8")) == names(current)
