@@ -136,7 +136,7 @@ def test_transparent_and_grey_pictures(tmp_path, pixels):
         ("a.txt", "1" * 129, "129×1"),
         ("a.csv", "0,255\n0,0\n", "only 0"),
         ("a.csv", "#REF!,1\n0,0\n", "line 1, column 1: .#REF!. is not a number"),
-        ("a.csv", "x,1\n0,0\n", "first row"),
+        ("a.csv", "x,y,1\n0,0,0\n", "first row"),
         ("a.png", "010", "no usable image"),
     ],
 )
