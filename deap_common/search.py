@@ -1,5 +1,6 @@
 """The shape of every search, and the one loop behind every `ea…` function."""
 
+import functools
 import random
 import sys
 from collections.abc import Callable, Iterator
@@ -68,16 +69,28 @@ def drive(
     return search.population, logbook
 
 
+@functools.cache
+def _thread_pools(with_scipy: bool) -> Any:
+    """The loaded BLAS libraries. Finding them is slow, and scipy brings its own when first imported."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """Give a task its own random stream, so that its result is the same in any process."""
+    """Give a task its own random stream and one BLAS thread, so that its result is the same in any process.
+
+    BLAS rounds differently on different numbers of threads, and the workers own the cores anyway.
+    """
     import numpy as np
 
     python_state, numpy_state = random.getstate(), np.random.get_state()
     random.seed(seed)
     np.random.seed(random.getrandbits(32))
     try:
-        yield
+        with _thread_pools("scipy.linalg" in sys.modules).limit(limits=1, user_api="blas"):
+            yield
     finally:
         random.setstate(python_state)
         np.random.set_state(numpy_state)

@@ -6,6 +6,7 @@ import random
 import numpy as np
 import pytest
 from deap import base
+from threadpoolctl import threadpool_limits
 
 import deap_age as age
 from deap_age import circuit
@@ -119,6 +120,24 @@ def test_the_best_never_worsens_and_a_restored_search_goes_on_alike():
         random.seed(5)
         each.step()
     assert twin.state() == search.state()
+
+
+def test_no_trial_depends_on_the_number_of_blas_threads(monkeypatch):
+    spec = specification(["BC846B", "BC856B"], "dc Vin 1 3 0.1", "v(out)", [[1, 1], [2, 4], [3, 2]])
+    real, traces = Judge.score, []
+
+    def recorded(judge, design):
+        trial = real(judge, design)
+        traces[-1].append(trial.squares)
+        return trial
+
+    monkeypatch.setattr(Judge, "score", recorded)
+    for threads in (1, 2):
+        random.seed(3)
+        traces.append([])
+        with threadpool_limits(threads):
+            circuit.eaDesign(population(spec, 1), spec, max_evaluations=6000)
+    assert traces[0] == traces[1]
 
 
 def test_it_sizes_by_differences_where_ngspice_simulates(ngspice):
