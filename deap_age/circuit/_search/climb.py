@@ -66,13 +66,17 @@ def _promise(parent: Trial, child: Trial, model: Model, left: NDArray[np.float64
     return 0.45 * math.log(scaled + 1e-12) + 0.05 * math.log(squares + 1e-12)
 
 
+def _linearised(judge: Judge, parent: Trial) -> Model | None:
+    if parent.squares == math.inf:
+        return None
+    return Model(judge, judge.differentiate(parent), parent.response, 0.05 * parent.squares)
+
+
 def _screen(
-    judge: Judge, parent: Trial, children: Iterable[Trial], shrunk: bool = False
+    parent: Trial, model: Model | None, children: Iterable[Trial], shrunk: bool = False
 ) -> tuple[Trial, Trial]:
     """The most promising child, and the best as it stands. The parent fills in for either."""
-    model = None
-    if parent.squares < math.inf:
-        model = Model(judge, judge.differentiate(parent), parent.response, 0.05 * parent.squares)
+    if model:
         left = model.remainder(parent.residual)
     chosen, least, best = parent, math.inf, parent
     for child in children:
@@ -94,8 +98,9 @@ def _children(judge: Judge, draft: Draft, chosen: Iterable[Move], second_move: f
 
 def _offspring(judge: Judge, parent: Trial, rival: float) -> Trial:
     """Size the most promising of a few outcomes of one move."""
-    draft, move = Draft(parent.design, judge.dset, parent.levels()), _any_move()
-    chosen, _ = _screen(judge, parent, _children(judge, draft, [move] * _VARIANTS, 0.1), move in _SHRINKING)
+    draft, model = Draft(parent.design, judge.dset, parent.levels()), _linearised(judge, parent)
+    move = _any_move()
+    chosen, _ = _screen(parent, model, _children(judge, draft, [move] * _VARIANTS, 0.1), move in _SHRINKING)
     if chosen is parent or (move in _SHRINKING and chosen.loss < parent.loss):
         return chosen
     return tune(judge, chosen, rival)
@@ -111,7 +116,7 @@ def _frugal_offspring(judge: Judge, parent: Trial, rival: float) -> Trial:
         return parent
     draft = Draft(parent.design, judge.dset, parent.levels(), frugal=True)
     children = _children(judge, draft, (_any_move() for _ in itertools.count()), 0.3)
-    chosen, best = _screen(judge, parent, itertools.islice(children, _FRUGAL_VARIANTS))
+    chosen, best = _screen(parent, _linearised(judge, parent), itertools.islice(children, _FRUGAL_VARIANTS))
     if best is not parent and random.random() < 0.5:
         chosen = best
     return parent if chosen is parent else tune(judge, chosen, rival)
