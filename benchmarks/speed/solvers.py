@@ -25,7 +25,7 @@ def agreement(spec: circuit.Specification, circuits: list[circuit.Circuit]) -> s
             limit = np.maximum(1e-3 * np.abs(theirs), 1e-11) if spec.goals[0].measure.kind == "i" else 1e-3
             compared += 1
             agreed += ours is not None and bool((np.abs(ours - theirs) <= limit).all())
-    return f"{agreed} of {compared} agree; ngspice solves no more of the {len(circuits)}"
+    return f"{agreed} of {compared} agree; ngspice cannot solve {len(circuits) - compared} more"
 
 
 def ladder(stages: int) -> circuit.Circuit:
