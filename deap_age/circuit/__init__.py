@@ -1,5 +1,6 @@
 """Analog circuits: netlists, test benches, decoding, simulation, goals and delivery."""
 
+from .._individual import Individual
 from ._analysis import Analysis
 from ._circuit import Circuit
 from ._coding.decode import decode
@@ -32,6 +33,7 @@ __all__ = [
     "DesignSearch",
     "Element",
     "Goal",
+    "Individual",
     "Model",
     "Netlist",
     "Ngspice",

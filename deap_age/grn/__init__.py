@@ -1,5 +1,6 @@
 """Gene regulatory networks, reverse-engineered from expression data."""
 
+from .._individual import Individual
 from ._data import Experiment, ExpressionData
 from ._decode import decode, encode, genUnlinked
 from ._devices import GeneSet, device_set
@@ -8,7 +9,7 @@ from ._fit import Fit, evaluate
 from ._generator import Generated, generate
 from ._mutation import mutSites
 from ._network import GeneNetwork, Link
-from ._search import EVALUATIONS, RUNS, Individual, Inference, VotingSearch, infer
+from ._search import EVALUATIONS, RUNS, Inference, VotingSearch, infer
 from ._votes import RankedEdge, Votes, aupr, precision_recall, vote
 
 __all__ = [

@@ -6,12 +6,11 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from deap import base
-
 from deap_common.genome import dump_individual, load_individual
 from deap_common.search import drive
 
 from .._genome import Genome
+from .._individual import Individual
 from ._data import ExpressionData
 from ._decode import decode, encode, genUnlinked
 from ._devices import GeneSet
@@ -24,17 +23,6 @@ Map = Callable[..., Iterable[Any]]
 RUNS = 8
 EVALUATIONS = 320_000
 _WORK_PER_STEP = 1_000_000  # generations × genes × samples, for each run
-
-
-class Individual(Genome):
-    """A genome with a fitness to minimise, for callers who have no class of their own from `creator`."""
-
-    class Fitness(base.Fitness):
-        weights = (-1.0,)
-
-    def __init__(self, chromosomes: Iterable[str] = ()) -> None:
-        super().__init__(chromosomes)
-        self.fitness = self.Fitness()
 
 
 class VotingSearch:

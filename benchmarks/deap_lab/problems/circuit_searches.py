@@ -9,21 +9,12 @@ from deap import base, creator
 
 import deap_age as age
 from deap_age import circuit
+from deap_age.circuit import Individual
 from deap_common.genome import dump_individual, load_individual
 from deap_common.search import Search
 from deap_lab.problem import Map
 
 _MUTATION = dict(list(inspect.signature(age.mutGenome).parameters.items())[2:])
-
-
-class Error(base.Fitness):
-    weights = (-1.0,)
-
-
-class Individual(age.Genome):
-    def __init__(self, chromosomes: Any = ()) -> None:
-        super().__init__(chromosomes)
-        self.fitness = Error()
 
 
 class PaperSearch(age.ElitistSearch):

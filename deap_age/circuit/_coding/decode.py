@@ -56,15 +56,10 @@ class DecodedCircuit(Circuit):
             counter = series.setdefault(prefix, itertools.count(1))
             return next(name for n in counter if (name := f"{prefix}{n}").lower() not in taken)
 
-        pins, values = iter(design.pins.tolist()), iter(design.values.tolist())
         elements = []
-        for component in (dset.components[kind] for kind in design.kinds):
-            nodes = [places[next(pins)] for _ in component.terminals]
-            elements.append(
-                component.element(
-                    named(component.letter), nodes, [next(values) for _ in component.parameters]
-                )
-            )
+        for kind, pins, values in design.devices(dset):
+            component = dset.components[kind]
+            elements.append(component.element(named(component.letter), [places[pin] for pin in pins], values))
         links = zip(
             self._wiring[self.first_link :].tolist(), self._values[self.first_link :, 0].tolist(), strict=True
         )

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from deap_common.kernels import inlined, kernel
 
 from .._embedded.layout import KIND, MODEL, PIN, RESISTOR, VOLTAGE
-from .parts import Tables
+from .parts import CircuitSet, Tables
 
 LEAK = 1e-9
 """Siemens to ground from a dangling terminal, and from a group of nodes that has no DC path to ground."""
@@ -26,6 +26,18 @@ class Design(NamedTuple):
     """The evolved parameters, device by device."""
     conductance: NDArray[np.float64]
     """Symmetric, in siemens. It is infinite between two ports that are merged."""
+
+    def devices(self, dset: CircuitSet) -> list[tuple[int, list[int], list[float]]]:
+        """Each device's kind, its terminals' nodes and its parameter values."""
+        pins, values = iter(self.pins.tolist()), iter(self.values.tolist())
+        return [
+            (
+                kind,
+                [next(pins) for _ in dset.devices[kind].terminals],
+                [next(values) for _ in dset.devices[kind].parameters],
+            )
+            for kind in self.kinds.tolist()
+        ]
 
 
 @inlined

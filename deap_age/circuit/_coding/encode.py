@@ -75,11 +75,7 @@ def nearest_links(
 def encode_design(design: Design, dset: CircuitSet, slack: float = 1e-9) -> Genome:
     """A genome that decodes to the design, but for the rounding of its values."""
     ports, conductance = len(dset.ports), dset.conductance
-    values = iter(design.values.tolist())
-    genes = [
-        (device, [next(values) for _ in device.parameters])
-        for device in (dset.devices[k] for k in design.kinds)
-    ]
+    genes = [(dset.devices[kind], values) for kind, _, values in design.devices(dset)]
     node_of = design.pins.tolist()
     members = [
         [t for t, place in enumerate(node_of) if place == node] for node in range(len(design.conductance))

@@ -20,7 +20,7 @@ from . import moves
 from .draft import Draft
 from .rounding import round_off
 from .stages import add_stages
-from .trials import PART_PRICE, Judge, Spent, Trial
+from .trials import Judge, Spent, Trial
 from .tuning import Model, tune
 
 Move = Callable[[Draft], bool]
@@ -166,12 +166,11 @@ class Stint(NamedTuple):
     kick: bool
     allowance: int
     seed: int
-    part_price: float = PART_PRICE
 
 
 def advance(stint: Stint) -> tuple[list[str], float]:
     """Spend exactly the allowance on a genome's circuit; return the genome reached and its loss."""
-    judge, dset, genome = Judge(stint.spec, stint.allowance, stint.part_price), stint.spec.dset, stint.genome
+    judge, dset, genome = Judge(stint.spec, stint.allowance), stint.spec.dset, stint.genome
     start = judge.score(decode_design(genome, dset))
     if not judge.left:
         return genome, start.loss

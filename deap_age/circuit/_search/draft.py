@@ -21,15 +21,7 @@ class Draft:
         self.levels = dict(enumerate(levels))
         """The nodes' typical voltages, as far as they are known."""
         self.dset, self.ports, self.nodes = dset, len(dset.ports), len(design.conductance)
-        pins, values = iter(design.pins.tolist()), iter(design.values.tolist())
-        self.devices: list[tuple[int, list[int], list[float]]] = [
-            (
-                kind,
-                [next(pins) for _ in dset.devices[kind].terminals],
-                [next(values) for _ in dset.devices[kind].parameters],
-            )
-            for kind in design.kinds.tolist()
-        ]
+        self.devices = design.devices(dset)
         a, b = design.conductance.nonzero()
         found = zip(a.tolist(), b.tolist(), design.conductance[a, b].tolist(), strict=True)
         self.links = {(a, b): value for a, b, value in found if a < b}

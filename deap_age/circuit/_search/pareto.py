@@ -6,9 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from deap import base
-
-from deap_age._genome import Genome
+from deap_age._individual import Individual
 from deap_common.genome import PENALTY, dump_individual, load_individual
 
 from .._coding.decode import decode
@@ -19,16 +17,6 @@ from .lineages import DesignSearch
 _LINEAGES = 6
 _CHILDREN = 12
 _STINT = 200
-
-
-class _Cost(base.Fitness):
-    weights = (-1.0,)
-
-
-class _Lineage(Genome):
-    def __init__(self, chromosomes: Iterable[str] = ()) -> None:
-        super().__init__(chromosomes)
-        self.fitness = _Cost()
 
 
 def objectives(spec: Specification, genome: Any) -> tuple[float, ...]:
@@ -62,7 +50,7 @@ class ParetoSearch:
             raise ValueError(f"the search needs individuals whose fitness weights are {(-1.0,) * count}")
         self.population, self.spec, self.map, self.size = population, spec, map, len(population)
         self.evaluations = 0
-        self.lineages = DesignSearch([_Lineage(each) for each in population[:_LINEAGES]], spec, map)
+        self.lineages = DesignSearch([Individual(each) for each in population[:_LINEAGES]], spec, map)
 
     @property
     def front(self) -> list[Any]:

@@ -18,7 +18,7 @@ from .._embedded.sensitivity import sensitivity
 from .._problem.specification import Specification
 from .._result import Result
 
-PART_PRICE = 0.04
+_PART_PRICE = 0.04
 """Once the error is small, a part must lower it by this fraction."""
 _EARLY_SHARE, _EARLY_SHARE_IN_NGSPICE = 0.1, 0.4
 """The share of that price which is charged however large the error. In ngspice, parts cost evaluations."""
@@ -101,8 +101,7 @@ class Trial(DecodedCircuit):
 class Judge:
     """Each simulation of all goals costs one evaluation, and so does each sensitivity analysis."""
 
-    def __init__(self, spec: Specification, allowance: int, part_price: float = PART_PRICE) -> None:
-        self.part_price = part_price
+    def __init__(self, spec: Specification, allowance: int) -> None:
         self.spec, self.dset, self.left = spec, spec.dset, allowance
         analyses = {goal.analysis.kind for goal in spec.goals}
         nonlinear = len(self.dset.layout.cards) > 0
@@ -131,7 +130,7 @@ class Judge:
     def price(self, squares: float) -> float:
         """Parts are cheap while the error is large, so that small gains can add up to a new function."""
         early = _EARLY_SHARE_IN_NGSPICE if self.needs_ngspice else _EARLY_SHARE
-        return self.part_price * (early + (1 - early) / (1 + math.sqrt(squares)))
+        return _PART_PRICE * (early + (1 - early) / (1 + math.sqrt(squares)))
 
     def score(self, design: Design) -> Trial:
         self.pay()
@@ -157,15 +156,12 @@ class Judge:
 
     def _by_adjoint(self, trial: Trial) -> NDArray[np.float64]:
         self.pay()
-        layout, design, tables = trial.layout, trial.design, self.dset.tables
+        layout, design = trial.layout, trial.design
         found = [sensitivity(layout, goal, trial.run(goal.analysis, goal.temps)) for goal in self.spec.goals]
         adjoint, voltage, sizes = (
             found[0] if len(found) == 1 else map(np.concatenate, zip(*found, strict=True))
         )
-        own = np.arange(
-            tables.bench_size, tables.bench_size + len(design.conductance) - len(tables.port_nodes)
-        )
-        places = np.concatenate([tables.port_nodes, own])
+        places = [layout.node(name) for name in self.dset.node_names(len(design.conductance))]
         trial.adjoint, trial.voltage = adjoint[:, places] * self.scale[:, None], voltage[:, places]
         by_link = link_slopes(trial, *trial.links) * design.conductance[trial.links]
         if not len(design.values):
