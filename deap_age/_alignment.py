@@ -20,6 +20,8 @@ from ._simd import (
     look_up,
     maximum,
     minimum,
+    permute,
+    permutes_quickly,
     saturating_add,
     spread,
     vectors,
@@ -39,6 +41,7 @@ _LANES = 64
 _PAD = 255  # further from every letter than any two letters are from each other
 _FOREIGN = 254
 _FURTHEST = 15  # the last entry of the table of scores by distance
+_NO_DIFFERENCE = 31  # the entry for equal letters in the table of scores by difference
 
 
 class Rules(NamedTuple):
@@ -138,10 +141,31 @@ def _interleave(text: Any, spans: Any) -> Any:
 
 
 @inlined
+def _by_difference(letters: int) -> bool:
+    """Whether one lookup can go from two letters' difference to their score, without their distance."""
+    return permutes_quickly() and letters <= _NO_DIFFERENCE + 1
+
+
+@helper
+def _score_table(rules: Rules) -> Any:
+    table = aligned(1, _LANES, np.int8)
+    for at in range(_LANES):
+        distance = at % (_FURTHEST + 1)
+        if _by_difference(rules.letters):
+            apart = abs(at - _NO_DIFFERENCE)
+            distance = min(apart, rules.letters - apart, _FURTHEST) if apart < rules.letters else _FURTHEST
+        table[0, at] = rules.by_distance[distance]
+    return vectors(table, _LANES)[0]
+
+
+@inlined
 def _matched(diagonal: Any, a: Any, b: Any, table: Any, letters: int) -> Any:
-    apart = maximum(a, b) - minimum(a, b)
-    distance = minimum(minimum(apart, letters - apart), _FURTHEST)
-    return saturating_add(diagonal, widened(look_up(table, distance), diagonal))
+    if _by_difference(letters):
+        score = permute(table, saturating_add(_NO_DIFFERENCE - a, b))  # Padding in b takes the last entry.
+    else:
+        apart = maximum(a, b) - minimum(a, b)
+        score = look_up(table, minimum(minimum(apart, letters - apart), _FURTHEST))
+    return saturating_add(diagonal, widened(score, diagonal))
 
 
 @helper
@@ -157,10 +181,7 @@ def align(text: Any, spans: Any, other_spans: Any, symmetric: Any, rules: Rules,
     )
     scores = np.empty((len(spans), len(other_spans)), np.int32)
     cell_lanes = aligned(other_lengths[0] + 1, _LANES, type(floor))
-    table_lanes = aligned(1, _LANES, np.int8)
-    for at in range(_LANES):
-        table_lanes[0, at] = rules.by_distance[at % (_FURTHEST + 1)]
-    cells, table = vectors(cell_lanes, _LANES), vectors(table_lanes, _LANES)[0]
+    cells, table = vectors(cell_lanes, _LANES), _score_table(rules)
     zero = filled(cells[0], floor)
     for group in range(len(first) - 1):
         for other in range(group + 1 if symmetric else len(other_first) - 1):
@@ -173,14 +194,15 @@ def align(text: Any, spans: Any, other_spans: Any, symmetric: Any, rules: Rules,
             # Two rows go together, since a cell has to wait for its left neighbour.
             for row in range(first[group], first[group] + rows, 2):
                 upper, lower = spread(words[row])[0], spread(words[row + 1])[0]
-                corner = upper_left = lower_left = upper_best = lower_best = zero
+                corner = upper_cell = upper_gap = lower_gap = upper_best = lower_best = zero
                 for column in range(columns):
                     b, above = spread(other_words[np.uint64(other_first[other] + column)])[1], cells[column]
                     upper_match = _matched(corner, upper, b, table, rules.letters)
-                    lower_match = _matched(upper_left, lower, b, table, rules.letters)
-                    upper_left = maximum(upper_match, saturating_add(maximum(above, upper_left), rules.indel))
-                    gapped = saturating_add(maximum(upper_left, lower_left), rules.indel)
-                    cells[column] = lower_left = maximum(lower_match, gapped)
+                    lower_match = _matched(upper_cell, lower, b, table, rules.letters)
+                    upper_cell = maximum(maximum(upper_match, saturating_add(above, rules.indel)), upper_gap)
+                    upper_gap = saturating_add(upper_cell, rules.indel)
+                    cells[column] = lower_cell = maximum(maximum(lower_match, upper_gap), lower_gap)
+                    lower_gap = saturating_add(lower_cell, rules.indel)
                     upper_best, lower_best = (
                         maximum(upper_best, upper_match),
                         maximum(lower_best, lower_match),

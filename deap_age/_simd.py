@@ -135,7 +135,9 @@ def _lanewise_intrinsic(emit: Callable[..., Any]) -> Any:
 
 maximum = _lanewise_intrinsic(_extreme(">"))
 minimum = _lanewise_intrinsic(_extreme("<"))
-saturating_add = _lanewise_intrinsic(lambda builder, lane, a, b: _llvm(builder, "sadd.sat", a, b))
+saturating_add = _lanewise_intrinsic(
+    lambda builder, lane, a, b: _llvm(builder, "sadd.sat" if lane.signed else "uadd.sat", a, b)
+)
 filled = _lanewise_intrinsic(lambda builder, lane, like, value: value)
 
 
@@ -259,6 +261,33 @@ def look_up(typing: Any, table: Any, index: Any) -> Any:
         for entry in range(15):
             found = builder.icmp_unsigned("==", indices, ir.Constant(indices.type, [entry] * 64))
             result = builder.select(found, _shuffle(builder, entries, [entry] * 64), result)
+        return result
+
+    return table(table, index), lower
+
+
+def _has_byte_permute(context: Any) -> bool:
+    return "+avx512vbmi" in context.codegen().magic_tuple()[2].split(",")
+
+
+@intrinsic
+def permutes_quickly(typing: Any) -> Any:
+    """Whether `permute` is one instruction on the processor that the kernel is compiled for."""
+    return types.boolean(), lambda context, builder, sig, values: ir.IntType(1)(_has_byte_permute(context))
+
+
+@intrinsic
+def permute(typing: Any, table: Any, index: Any) -> Any:
+    """`table[index % 64]` in each of 64 byte lanes."""
+
+    def lower(context: Any, builder: Any, sig: Any, values: Any) -> Any:
+        entries, indices = values
+        if _has_byte_permute(context):
+            return _call(builder, "llvm.x86.avx512.permvar.qi.512", entries.type, entries, indices)
+        result, indices = entries, builder.and_(indices, ir.Constant(indices.type, [63] * 64))
+        for at in map(_I32, range(64)):
+            entry = builder.extract_element(entries, builder.extract_element(indices, at))
+            result = builder.insert_element(result, entry, at)
         return result
 
     return table(table, index), lower

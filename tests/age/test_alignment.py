@@ -58,6 +58,8 @@ def test_scores_equal_pyopal(count, longest):
         age.Scoring("01"),
         age.Scoring("ACGT", (1, -1), -1),
         age.Scoring("αβγδεζηθικλμ"),
+        age.Scoring(string.ascii_letters[:32], (16, *range(14, -1, -1)), -2),
+        age.Scoring(string.ascii_letters[:33], (16, *range(14, -1, -1)), -2),
         age.Scoring("".join(map(chr, range(300, 427))), (127, *range(7, -7, -1), -127), -9),
     ],
 )
