@@ -13,25 +13,35 @@ from deap_lab.problems.circuit import build
 
 HERE = Path(__file__).parent
 PROBLEMS = ("voltage-reference", "temperature-sensor", "gaussian")
+CURVES = {
+    "best_fitness": "least squared error",
+    "genome_length": "letters of the best",
+    "devices": "its devices",
+}
 
 
-def panels():
-    figure, axes = plt.subplots(1, 3, figsize=(12, 3.4), layout="constrained")
-    return figure, zip(PROBLEMS, axes, strict=True)
+def panels(rows: int):
+    figure, axes = plt.subplots(rows, 3, figsize=(12, 1 + 2.4 * rows), sharex="col", layout="constrained")
+    return figure, zip(PROBLEMS, axes.T, strict=True)
 
 
 def draw_fitness(suite: Path) -> None:
-    figure, pairs = panels()
-    for problem, ax in pairs:
+    figure, pairs = panels(len(CURVES))
+    for problem, axes in pairs:
         for run in sorted(suite.glob(f"{problem}-*")):
             rows = deap_lab.read_history(run)
-            ax.loglog([row["evaluations"] for row in rows], [row["best_fitness"] for row in rows], lw=1)
-        ax.set(title=problem, xlabel="evaluations", ylabel="least squared error")
+            evaluations, seed = [row["evaluations"] for row in rows], run.name.rpartition("seed")[2]
+            for ax, (key, label) in zip(axes, CURVES.items(), strict=True):
+                ax.plot(evaluations, [row[key] for row in rows], lw=1, label=f"seed {seed}")
+                ax.set(xscale="log", yscale="linear" if key == "devices" else "log", ylabel=label)
+        axes[0].set_title(problem)
+        axes[0].legend(fontsize="small")
+        axes[-1].set_xlabel("evaluations")
     figure.savefig(HERE / f"{suite.name}.png", dpi=80)
 
 
 def draw_responses(winners: Path) -> None:
-    figure, pairs = panels()
+    figure, pairs = panels(1)
     for problem, ax in pairs:
         spec, deck = build(Options(problem)).spec, circuit.Circuit.load(min(winners.glob(f"{problem}-*")))
         circuit.plot_goal(spec.goals[0], spec.goals[0].observe(deck, "ngspice"), ax=ax)

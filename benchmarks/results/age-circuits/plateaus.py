@@ -1,0 +1,60 @@
+"""Continue the runs that ended behind the paper under other rulings: `python plateaus.py SUITE_FOLDER`.
+
+Each goes on from its last checkpoint. The squared errors go to `plateaus.csv`; rows that it has are kept.
+"""
+
+import csv
+import math
+import statistics
+import sys
+from dataclasses import replace
+from multiprocessing import Pool
+from pathlib import Path
+
+from deap_common.files import write_atomic
+from deap_lab.folder import Folder
+from deap_lab.run import Run, csv_text
+
+TABLE = Path(__file__).with_name("plateaus.csv")
+EVALUATIONS = 100_000
+PAPER_KOZA = {"voltage-reference": 2.64, "temperature-sensor": 1.13, "gaussian": 0.3}
+RULINGS = {
+    "as-ruled": {},
+    "short-fragments": {"ends": "short"},
+    "whole-gene-fragments": {"ends": "genes"},
+    "sampled-insertion": {"sampled": 1.0},
+    "port-insertion": {"ports": True},
+    "ports-and-half-sampled": {"ports": True, "sampled": 0.5},
+    "fifth-character-rates": dict.fromkeys(("substitution", "insertion", "deletion"), 0.0002),
+}
+
+
+def is_behind(run: Path) -> bool:
+    result = Folder(run).result()
+    return bool(result and result["finished"] and result["unpruned"]["koza"] > PAPER_KOZA[result["problem"]])
+
+
+def continued(task: tuple[Path, str]) -> dict:
+    folder, ruling = task
+    plan, progress = Folder(folder).checkpoint()
+    run = Run(replace(plan, settings=RULINGS[ruling], budget=progress["evaluations"] + EVALUATIONS), progress)
+    before = run.best.fitness.values[0]
+    run.advance(math.inf)
+    return {"run": folder.name, "ruling": ruling, "before": before, "after": run.best.fitness.values[0]}
+
+
+if __name__ == "__main__":
+    rows = list(csv.DictReader(TABLE.read_text().splitlines())) if TABLE.exists() else []
+    done = {(row["run"], row["ruling"]) for row in rows}
+    runs = filter(is_behind, sorted(Path(sys.argv[1]).glob("*-seed*")))
+    tasks = [(run, ruling) for run in runs for ruling in RULINGS if (run.name, ruling) not in done]
+    with Pool() as pool:
+        for row in pool.imap(continued, tasks):
+            rows.append(row)
+            write_atomic(TABLE, csv_text(rows))
+    for ruling in RULINGS:
+        left = [float(row["after"]) / float(row["before"]) for row in rows if row["ruling"] == ruling]
+        print(
+            f"{ruling}: median {statistics.median(left):.0%} of the error left; "
+            f"{sum(share < 0.5 for share in left)} of {len(left)} runs halve it"
+        )
