@@ -53,8 +53,5 @@ if __name__ == "__main__":
             rows.append(row)
             write_atomic(TABLE, csv_text(rows))
     for ruling in RULINGS:
-        left = [float(row["after"]) / float(row["before"]) for row in rows if row["ruling"] == ruling]
-        print(
-            f"{ruling}: median {statistics.median(left):.0%} of the error left; "
-            f"{sum(share < 0.5 for share in left)} of {len(left)} runs halve it"
-        )
+        cuts = [1 - float(row["after"]) / float(row["before"]) for row in rows if row["ruling"] == ruling]
+        print(f"{ruling}: {len(cuts)} runs; median cut {statistics.median(cuts):.1%}, most {max(cuts):.1%}")
