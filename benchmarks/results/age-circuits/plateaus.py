@@ -11,21 +11,25 @@ from dataclasses import replace
 from multiprocessing import Pool
 from pathlib import Path
 
+import deap_lab
 from deap_common.files import write_atomic
 from deap_lab.folder import Folder
 from deap_lab.run import Run, csv_text
+from deap_lab.suite import read
 
 TABLE = Path(__file__).with_name("plateaus.csv")
 EVALUATIONS = 100_000
-PAPER_KOZA = {"voltage-reference": 2.64, "temperature-sensor": 1.13, "gaussian": 0.3}
+PUBLISHED = read(Path(deap_lab.__file__).parent / "data" / "published.toml")
+PAPER_KOZA = {
+    problem: record["koza"]
+    for problem, records in PUBLISHED.items()
+    for record in records
+    if record["series"] == "AGE paper" and "koza" in record
+}
 RULINGS = {
-    "as-ruled": {},
-    "short-fragments": {"ends": "short"},
-    "whole-gene-fragments": {"ends": "genes"},
-    "sampled-insertion": {"sampled": 1.0},
-    "port-insertion": {"ports": True},
-    "ports-and-half-sampled": {"ports": True, "sampled": 0.5},
-    "fifth-character-rates": dict.fromkeys(("substitution", "insertion", "deletion"), 0.0002),
+    group["label"]: group.get("settings", {})
+    for group in read(TABLE.with_name("rulings.toml"))["group"]
+    if "port_copies" not in group.get("settings", {})  # It shapes only the first generation.
 }
 
 

@@ -3,7 +3,6 @@
 It writes a row for each run's best circuit, unpruned, to `SUITE-unpruned.csv`, and prints each series.
 """
 
-import json
 import statistics
 import sys
 from collections import defaultdict
@@ -20,8 +19,9 @@ HERE = Path(__file__).parent
 
 def measure(run: Path) -> dict:
     """A port is lost if no genome of the last checkpoint has a gene for it."""
-    result = json.loads((run / "result.json").read_text())
-    plan, progress = Folder(run).checkpoint()
+    folder = Folder(run)
+    result = folder.result()
+    plan, progress = folder.checkpoint()
     dset, circuit = plan.build().spec.dset, result["unpruned"]
     genomes = [individual["genome"] for individual in progress["search"]["population"]]
     present = {gene.device for genome in genomes for gene in age.extract(genome, dset)}
