@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 MAX_BYTES = 20_000_000
 
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "utf_16_le"]
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"})
 _NUMBER = re.compile(r"[+\-−]?(\d+([.,]\d+|\.)?|[.,]\d+)([eE][+\-−]?\d+)?")
 _GROUPED = re.compile(r"[+\-−]?[1-9]\d{0,2},\d{3}")
@@ -120,13 +121,22 @@ def read_table(path: str | os.PathLike[str]) -> Table:
     return Table(path, names, rows, [index + 1 for index in body], breaks, numeric, _decimal(rows, separator))
 
 
+def read_text(path: str | os.PathLike[str]) -> str:
+    """The text of a file in UTF-8, UTF-16 or Windows-1252, with every line ending as "\\n"."""
+    from charset_normalizer import from_bytes
+
+    readings = from_bytes(Path(path).read_bytes(), cp_isolation=_ENCODINGS, threshold=1.0)
+    # The library's own ranking suits prose: in a table it often takes UTF-8's µ for Windows' Âµ.
+    for reading in sorted(readings, key=lambda reading: _ENCODINGS.index(reading.encoding)):
+        if "\0" not in (text := str(reading)):
+            return re.sub(r"\r\n?", "\n", text) if "\r" in text else text
+    raise ValueError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
+
+
 def _read_lines(path: Path) -> list[str]:
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB for a table")
-    try:
-        return path.read_text(encoding="utf-8-sig").split("\n")
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'") from None
+    return read_text(path).split("\n")
 
 
 def _is_missing(cell: str) -> bool:

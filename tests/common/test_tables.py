@@ -82,7 +82,7 @@ def test_row_names_as_r_writes_them(read):
         ("x;y\n1,5;1.250\n", "line 2.*has a point"),
         (CLEAN + "100,3\n", "line 4: expected 3 cells, but found 2"),
         ("x,y\n0,1,5\n1,2,5\n", "line 2: expected 2 cells, but found 3"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (bytes(range(256)) * 3, "not text in UTF-8"),
     ],
 )
 def test_faults_are_named(read, content, message):
@@ -102,3 +102,10 @@ def test_a_spreadsheet_error_is_no_comment(tmp_path, cell):
     path.write_text(f"x,y\n0,1\n{cell},2\n2,3\n")
     with pytest.raises(ValueError, match="line 3, column 'x'"):
         read_table(path).numbers()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("text", [CLEAN, "C1 a 0 1µ\n", "t (µs),T (°C)\n0,1\n", "* entrée ±5%\nR1 a b 1k\n"])
+def test_text_in_each_encoding(tmp_path, text, encoding):
+    (tmp_path / "file").write_bytes(text.replace("\n", "\r\n").encode(encoding))
+    assert tables.read_text(tmp_path / "file") == text
