@@ -1,0 +1,1 @@
+"""The devices that the embedded simulator knows: their currents, charges and noise."""
