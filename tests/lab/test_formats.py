@@ -1,5 +1,6 @@
 """Files of every format version still open. `formats/record.py` made them."""
 
+import json
 import random
 import shutil
 from pathlib import Path
@@ -10,15 +11,57 @@ from deap import tools
 from deap_lab import Checkpoint, stored
 from deap_lab.folder import Folder
 from deap_lab.run import Run
-from lab import contract
-from lab.observe import table
+from lab import contract, saved
+from lab.observe import result, table
 
 FORMATS = Path(__file__).parent / "formats"
 VERSIONS = [FORMATS / f"v{number}" for number in range(1, stored.VERSION + 1)]
 RUNS = [path.parent for version in VERSIONS for path in sorted(version.glob("suite/*/checkpoint.json"))]
+SINGLES = [path.parent for version in VERSIONS for path in sorted(version.glob("single/*/checkpoint.json"))]
 
 
-@pytest.mark.parametrize("path", RUNS, ids=lambda path: f"{path.parents[1].name}-{path.name}")
+def named(path):
+    return f"{path.parents[1].name}-{path.name}"
+
+
+def expected(path):
+    return json.loads((path / "expected.json").read_text())
+
+
+@pytest.mark.parametrize("path", SINGLES, ids=named)
+def test_a_stored_run_resumes_with_its_population_and_its_best(path):
+    plan, progress = Folder(path).checkpoint()
+    wanted = expected(path)
+    run = Run(plan.extended(wanted["evaluations"] + 20, True), progress)
+    assert run.search.evaluations == wanted["evaluations"] > 0
+    assert sorted(map(saved.fingerprint, run.search.population)) == sorted(wanted["population"])
+    assert saved.fingerprint(run.best) == wanted["best"]
+    assert list(run.best.fitness.values) == pytest.approx(wanted["fitness"])
+    before = run.best.fitness.wvalues
+    run.advance(1e9)
+    assert run.search.evaluations == wanted["evaluations"] + 20
+    assert run.best.fitness.wvalues >= before
+
+
+@pytest.mark.parametrize("path", SINGLES, ids=named)
+def test_a_stored_winner_computes_what_it_did(path):
+    assert saved.answers(path) == pytest.approx(expected(path)["answers"], rel=1e-4, abs=1e-9)
+
+
+@pytest.mark.parametrize("path", SINGLES, ids=named)
+def test_the_command_shows_a_finished_run_and_continues_an_interrupted_one(lab, path):
+    shutil.copytree(path, "r")
+    before = result("r")
+    if before["finished"]:
+        status, text = lab("resume r --no-report")
+        assert status == 0 and f"{before['evaluations']:,} evaluations" in text and result("r") == before
+    else:
+        total = before["evaluations"] + 20
+        assert lab(f"resume r --no-report --workers 1 --evaluations {total}")[0] == 0
+        assert result("r")["finished"] and result("r")["evaluations"] == total
+
+
+@pytest.mark.parametrize("path", RUNS, ids=named)
 def test_a_stored_run_goes_on_from_where_it_was(path):
     plan, progress = Folder(path).checkpoint()
     run = Run(plan.extended(progress["evaluations"] + 20, True), progress)
