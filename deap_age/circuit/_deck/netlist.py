@@ -3,109 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from difflib import get_close_matches
-from functools import cached_property
 
-from .numbers import write_number
+from ..netlist.names import GROUND, node_name, unknown
+from ..netlist.parts import Element, Model
+from ..netlist.parts import one_line as _card
 
-GROUND = "0"
+__all__ = ["GROUND", "Element", "Model", "Netlist", "Subcircuit", "model_names", "node_name", "unknown"]
+
 ROOM_TEMPERATURE = 27.0
-
-# ngspice takes `gnd` for ground, crashes on a node called `temper`, and has vectors with the other names.
-_RENAMED = {"gnd": GROUND} | {name: f"{name}_" for name in ("temper", "time", "frequency", "all")}
-
-
-def node_name(name: object) -> str:
-    """A node's name as it is stored: in lower case, with `0` for ground."""
-    lowered = str(name).lower().replace("(", "_").replace(")", "_")
-    return _RENAMED.get(lowered, lowered)
-
-
-def unknown(what: str, name: str, known: Iterable[str]) -> str:
-    """Say that a name is not among the known ones, and which was probably meant."""
-    choices = {choice.lower(): choice for choice in known}
-    if close := get_close_matches(name.lower(), choices, n=1):
-        return f"unknown {what} {name!r}; did you mean {choices[close[0]]!r}?"
-    listed = ", ".join(list(choices.values())[:12]) + (", …" if len(choices) > 12 else "")
-    return f"unknown {what} {name!r}; " + (f"choose from {listed}" if choices else "there is none")
-
-
-def _assignments(params: Mapping[str, float]) -> list[str]:
-    return [f"{key}={write_number(value)}" for key, value in params.items()]
-
-
-def _card(*words: str | None) -> str:
-    """Join words into one line, whatever line breaks they hold."""
-    return " ".join(" ".join(word for word in words if word).split())
-
-
-@dataclass(frozen=True)
-class Element:
-    """One part of a circuit. The first letter of its name says what it is."""
-
-    name: str
-    nodes: tuple[str, ...]
-    value: float | None = None
-    """Ohms, farads, henries, a gain, a source's DC value, or the area of a diode or transistor."""
-    model: str | None = None
-    """The name of its model or subcircuit."""
-    params: Mapping[str, float] = field(default_factory=dict)
-    """By lower-case name. A source's small signal is `ac` and `acphase`."""
-    controls: tuple[str, ...] = ()
-    """The elements that it reads: the source of an F, H or W, the inductors of a K."""
-    waveform: str = ""
-    """A source's course in time, such as `sin(0 1 1k)`."""
-    extra: str = ""
-    """The rest of the line, which only ngspice understands."""
-    origin: str = field(default="", compare=False, repr=False)
-    """The file and line that it was read from."""
-
-    @property
-    def kind(self) -> str:
-        return self.name[0].upper()
-
-    @property
-    def opaque(self) -> bool:
-        """Whether the line says more about op, dc or ac than its numbers do."""
-        return bool(self.extra)
-
-    def to_spice(self) -> str:
-        value = None if self.value is None else write_number(self.value)
-        params = dict(self.params)
-        if self.kind in "VI":
-            signal = [write_number(params.pop(key)) for key in ("ac", "acphase") if key in params]
-            words = [value and f"DC {value}", "AC" if signal else None, *signal, self.waveform]
-        elif self.kind in "DJQZ":
-            words = [self.model, value and f"area={value}"]
-        else:
-            words = [value, self.model]
-        return _card(self.name, *self.nodes, *self.controls, *words, self.extra, *_assignments(params))
-
-
-@dataclass(frozen=True)
-class Model:
-    """A `.model` card. `kind` is its type in lower case: `npn`, `pnp`, `d`, `nmos`, `pmos` and so on."""
-
-    name: str
-    kind: str
-    params: Mapping[str, float] = field(default_factory=dict)
-    extra: str = ""
-    """Settings that are not plain numbers."""
-    origin: str = field(default="", compare=False, repr=False)
-
-    @property
-    def opaque(self) -> bool:
-        return bool(self.extra)
-
-    def to_spice(self) -> str:
-        return self._written
-
-    @cached_property
-    def _written(self) -> str:
-        settings = [*_assignments(self.params), self.extra]
-        rows = [_card(*settings[start : start + 7]) for start in range(0, len(settings), 7)]
-        body = "\n+ ".join(row for row in rows if row)
-        return _card(".model", self.name, self.kind) + (f" ({body})" if body else "")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""SPICE decks: the text, its expression trees, and their elaboration to a flat circuit."""
