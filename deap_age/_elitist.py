@@ -1,12 +1,12 @@
 """The paper's evolutionary algorithm (section III-A3)."""
 
-import math
 import random
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from deap_common.genome import PENALTY, dump_individual, load_individual
+from deap_common.fitness import set_fitness
+from deap_common.genome import dump_individual, load_individual
 from deap_common.search import drive
 
 from ._crossover import cxHomologous
@@ -15,23 +15,12 @@ from ._generation import genRandom
 from ._mutation import mutGenome, mutTrim
 
 
-def set_fitness(fitness: Any, values: Sequence[float]) -> None:
-    """Store an evaluation's values or, if one is not finite, the penalty."""
-    if not hasattr(values, "__len__") or len(values) != len(fitness.weights):
-        raise ValueError(
-            f"an evaluation must return a tuple of length {len(fitness.weights)}, not {values!r}"
-        )
-    fitness.values = values
-    if not math.isfinite(sum(fitness.wvalues)):
-        fitness.values = [-math.copysign(PENALTY, weight) for weight in fitness.weights]
-
-
 class ElitistSearch:
     """A generational algorithm with elitism and population trimming, one generation a step.
 
     The first step scores the population. Each later one keeps the `elite` best and fills the other places
     with `toolbox.select` and DEAP's `varAnd`. Given `dset`, it trims all of a generation's offspring with
-    probability `trimpb`. A fitness that is not finite becomes the penalty.
+    probability `trimpb`. A fitness that is not finite ranks last.
     """
 
     def __init__(

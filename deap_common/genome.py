@@ -6,7 +6,7 @@ from typing import Any, Self, TypeVar
 Item = TypeVar("Item")
 
 PENALTY = 1e12
-"""The size of a failed candidate's fitness. It is finite because NaN wins DEAP's tournaments."""
+"""The cost that the project's own problems give a failed candidate. Their real costs stay below it."""
 
 
 class ListGenome(list[Item]):

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from deap_lab import cluster, suite
+from deap_lab import cluster
 from deap_lab.messages import use_one_thread
 from deap_lab.plan import Plan
 from deap_lab.problem import Options
@@ -53,12 +53,14 @@ def _explain(error: Exception) -> str:
 
 
 def _list(_: argparse.Namespace) -> int:
+    from deap_lab import suite
+
     print("Problems (encodings, the default first):")
     for name, entry in PROBLEMS.items():
         print(f"  {name:<25}{', '.join(entry.encodings):<10}{entry.summary}")
     print(f"  {'FILE.toml':<25}{'age':<10}a circuit problem of your own\n\nSuites:")
-    for name, path in suite.NAMED.items():
-        print(f"  {name:<12}{suite.read(path)['description']}")
+    for name in suite.NAMED:
+        print(f"  {name:<12}{suite.description(name)}")
     print(f"  {'FILE.toml':<12}a suite of your own")
     return 0
 
@@ -91,7 +93,7 @@ def _resume(given: argparse.Namespace) -> int:
 
 
 def _suite(given: argparse.Namespace) -> int:
-    from deap_lab import campaign
+    from deap_lab import campaign, suite
 
     chosen = {"seeds": given.seeds, "evaluations": given.evaluations, "keep_going": given.keep_going or None}
     overrides = {key: value for key, value in chosen.items() if value is not None}

@@ -13,7 +13,7 @@ from deap_lab import problems
 from deap_lab.islands import IslandProblem
 from deap_lab.problem import Options, Problem
 
-_MAX_ISLANDS = 1024
+MAX_ISLANDS = 1024
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,8 @@ class Plan:
         cls, options: Options, seed: int, budget: int | None, islands: int = 1, keep_going: bool = False
     ) -> Self:
         """Check `options` by building their problem, and fill in its defaults."""
-        if not 1 <= islands <= _MAX_ISLANDS:
-            raise ValueError(f"the number of islands must be from 1 to {_MAX_ISLANDS}, not {islands}")
+        if not 1 <= islands <= MAX_ISLANDS:
+            raise ValueError(f"the number of islands must be from 1 to {MAX_ISLANDS}, not {islands}")
         problem = problems.build(options)
         named = {} if options.problem in problems.PROBLEMS else {"problem": Path(options.problem)}
         if options.data is not None:

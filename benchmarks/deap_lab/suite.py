@@ -2,32 +2,63 @@
 
 import itertools
 import re
-import tomllib
-from collections import Counter
+from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from deap_lab.plan import Plan
+from pydantic import BeforeValidator, Field, PlainValidator
+
+from deap_common.mistakes import SettingError, setting, unknown
+from deap_common.settings import Settings, Several, Whole, toml_file
+from deap_lab.plan import MAX_ISLANDS, Plan
 from deap_lab.problem import Options
 from deap_lab.problems import PROBLEMS
 
 NAMED = {path.stem: path for path in sorted((Path(__file__).parent / "data" / "suites").glob("*.toml"))}
 
 _MAX_RUNS = 100_000
-_KEYS: dict[str, tuple[tuple[type, ...], str]] = {
-    "description": ((str,), "text"),
-    "problems": ((str, list), "a name or a list of names"),
-    "encodings": ((str, list), "a name or a list of names"),
-    "searches": ((str, list), "a name or a list of names"),
-    "seeds": ((int, str, list), 'a count, a range such as "101-120", or a list'),
-    "evaluations": ((int, float), "a whole number"),
-    "data": ((str,), "a path"),
-    "settings": ((dict,), "a table"),
-    "islands": ((int,), "a whole number"),
-    "keep_going": ((bool,), "true or false"),
-    "label": ((str,), "text"),
-}
+
+
+def parse_seeds(given: Any) -> list[int]:
+    """A count N (seeds 1 to N), a range "101-120", or a list, perhaps written as "3,5,8"."""
+    seeds: Any = given
+    if not isinstance(given, list):
+        text = str(given).replace(" ", "")
+        if match := re.fullmatch(r"(?:(\d{1,18})[-–])?(\d{1,18})", text):
+            seeds = range(int(match[1] or 1), int(match[2]) + 1)
+        else:
+            seeds = [int(word) if word.isdecimal() else word for word in text.rstrip(",").split(",")]
+    if len(seeds) > _MAX_RUNS:
+        raise ValueError(f"a suite may have at most {_MAX_RUNS:,} runs")
+    if not seeds or not all(type(seed) is int and seed >= 0 for seed in seeds):
+        raise ValueError(f'must be a count, a range such as "101-120" or a list, from 0 up, not {given!r}')
+    return list(dict.fromkeys(seeds))
+
+
+def _headed(value: Any) -> Any:
+    if not (value and isinstance(value, list) and all(isinstance(entry, dict) for entry in value)):
+        raise ValueError("write each group as a table headed [[group]]")
+    return value
+
+
+class _Group(Settings):
+    description: str = ""
+    problems: Several[str] = Field([], min_length=1)
+    encodings: Several[Literal["age", "cge"] | None] = Field([None], min_length=1)
+    searches: Several[Literal["default", "paper"]] = Field(["default"], min_length=1)
+    seeds: Annotated[list[int], PlainValidator(parse_seeds)] = Field([1])
+    evaluations: Whole | None = Field(None, ge=1)
+    data: str | None = None
+    settings: dict[str, Any] = Field({})
+    islands: Whole = Field(1, ge=1, le=MAX_ISLANDS)
+    keep_going: bool = False
+    label: str = ""
+
+
+class _SuiteFile(_Group):
+    group: Annotated[list[_Group], BeforeValidator(_headed)] = Field([])
 
 
 @dataclass(frozen=True)
@@ -48,90 +79,47 @@ class Series:
         return replace(self, plan=self.plan and self.plan.extended(budget, keep_going))
 
 
-def read(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text("utf-8-sig"))
-    except ValueError as error:
-        raise ValueError(f"{path} is not a TOML file in UTF-8: {error}") from None
+def description(name: str) -> str:
+    """What a named suite says of itself."""
+    with toml_file(NAMED[name]) as table:
+        return table["description"]
 
 
 def load(name: str, overrides: dict[str, Any]) -> list[Series]:
     """The series of a named suite or a suite file. `overrides` replace its keys in every group."""
     path = NAMED.get(name, Path(name))
     if not path.is_file():
-        raise ValueError(f"{name!r} is neither a named suite ({', '.join(NAMED)}) nor a file")
-    shared = read(path)
-    groups = shared.pop("group", [{}])
-    try:
-        if not (isinstance(groups, list) and groups and all(isinstance(group, dict) for group in groups)):
-            raise ValueError("write each group under [[group]]")
-        suite = [each for group in groups for each in _expand(shared | group | overrides, path.parent)]
-        if sum(len(series.seeds) for series in suite) > _MAX_RUNS:
-            raise ValueError(f"a suite may have at most {_MAX_RUNS:,} runs")
-        for repeated, count in Counter(series.name.lower() for series in suite).items():
-            if count > 1:
-                raise ValueError(f"{count} series are named {repeated}: give their groups a `label`")
-    except ValueError as error:
-        raise ValueError(f"{name}: {error}") from None
-    return suite
+        raise ValueError(f"{name!r} is neither a named suite nor a file ({unknown('suite', name, NAMED)})")
+    overrides = _Group.read(overrides).given()
+    suite: dict[str, Series] = {}
+    with toml_file(path) as table:
+        shared = _SuiteFile.read(table)
+        for number, own in enumerate(shared.group or [_Group.read({})]):
+            with setting("group", number) if shared.group else nullcontext():
+                for series in _expand(shared.model_copy(update=own.given() | overrides), path.parent):
+                    if suite.setdefault(series.name.lower(), series) is not series:
+                        raise SettingError(f"two series are named {series.name}: give their groups a `label`")
+        if sum(len(series.seeds) for series in suite.values()) > _MAX_RUNS:
+            raise SettingError(f"a suite may have at most {_MAX_RUNS:,} runs")
+    return list(suite.values())
 
 
-def _expand(group: dict[str, Any], home: Path) -> list[Series]:
-    _check(group)
-    seeds = parse_seeds(group.get("seeds", 1))
-    budget = int(group["evaluations"]) if "evaluations" in group else None
-    data = home / group["data"] if "data" in group else None
-    suite = []
-    for problem, encoding, search in itertools.product(
-        _names(group, "problems"),
-        _names(group, "encodings") or [None],
-        _names(group, "searches") or ["default"],
-    ):
-        parts = [Path(problem).stem, group.get("label"), encoding, search]
+def _expand(group: _Group, home: Path) -> Iterator[Series]:
+    if not group.problems:
+        raise SettingError("this key is missing", ("problems",))
+    data = None if group.data is None else _path(home, group.data)
+    for problem, encoding, search in itertools.product(group.problems, group.encodings, group.searches):
+        where = problem if problem in PROBLEMS else str(_path(home, problem))
+        parts = [Path(where).stem, group.label, encoding, search]
         name = re.sub(r"[^\w.+=-]+", "_", "-".join(filter(None, parts)))
-        where = problem if problem in PROBLEMS else str(home / problem)
-        options = Options(where, encoding, search, data, group.get("settings", {}))
+        options = Options(where, encoding, search, data, group.settings)
         try:
-            plan = Plan.of(options, seeds[0], budget, group.get("islands", 1), group.get("keep_going", False))
+            plan = Plan.of(options, group.seeds[0], group.evaluations, group.islands, group.keep_going)
         except Exception as error:  # The other series still run, and the tables name this one.
-            suite.append(Series(name, seeds, None, str(error)))
+            yield Series(name, group.seeds, None, str(error))
         else:
-            suite.append(Series(name, seeds, plan))
-    return suite
+            yield Series(name, group.seeds, plan)
 
 
-def _check(group: dict[str, Any]) -> None:
-    for key, value in group.items():
-        if key not in _KEYS:
-            raise ValueError(f"unknown key {key!r}; the keys are {', '.join(_KEYS)} and group")
-        types, wanted = _KEYS[key]
-        if type(value) not in types:
-            raise ValueError(f"{key} must be {wanted}, not {value!r}")
-        if key in ("evaluations", "islands") and not (value >= 1 and value % 1 == 0):
-            raise ValueError(f"{key} must be a whole number from 1 up, not {value!r}")
-    if "problems" not in group:
-        raise ValueError("`problems` is missing")
-
-
-def _names(group: dict[str, Any], key: str) -> list[Any]:
-    value = group.get(key, [])
-    names = [value] if isinstance(value, str) else value
-    if key in group and not (names and all(isinstance(name, str) for name in names)):
-        raise ValueError(f"{key} must be {_KEYS[key][1]}, not {value!r}")
-    return names
-
-
-def parse_seeds(given: int | str | list[Any]) -> list[int]:
-    """A count N (seeds 1 to N), a range "101-120", or a list, perhaps written as "3,5,8"."""
-    seeds: Any = given
-    if not isinstance(given, list):
-        text = str(given).replace(" ", "")
-        if match := re.fullmatch(r"(?:(\d{1,18})-)?(\d{1,18})", text):
-            seeds = range(int(match[1] or 1), int(match[2]) + 1)
-        else:
-            seeds = [int(word) if word.isdecimal() else word for word in text.rstrip(",").split(",")]
-    if len(seeds) > _MAX_RUNS:
-        raise ValueError(f"a suite may have at most {_MAX_RUNS:,} runs")
-    if not seeds or not all(type(seed) is int and seed >= 0 for seed in seeds):
-        raise ValueError(f"seeds must be {_KEYS['seeds'][1]} of numbers from 0 up, not {given!r}")
-    return list(dict.fromkeys(seeds))
+def _path(home: Path, name: str) -> Path:
+    return home / name.replace("\\", "/")

@@ -3,13 +3,14 @@
 import math
 import re
 import statistics
+import tomllib
 from pathlib import Path
 from typing import Any
 
 from deap_lab.console import figure
 from deap_lab.folder import Folder
 from deap_lab.run import csv_text
-from deap_lab.suite import Series, read
+from deap_lab.suite import Series
 
 Row = dict[str, Any]
 
@@ -40,7 +41,7 @@ def half_width(values: list[float]) -> float | None:
 
 def render(title: str, suite: list[Series], home: Path, failures: dict[str, str]) -> dict[str, str]:
     """`runs.csv`, `summary.csv` and `summary.md`, from the results in the suite's folder."""
-    published = read(_PUBLISHED)
+    published = tomllib.loads(_PUBLISHED.read_text("utf-8"))
     runs: list[Row] = []
     by_problem: dict[str, list[Row]] = {}
     standard = set()

@@ -78,7 +78,7 @@ def test_five_steps_and_five_more_are_ten():
 
 
 @pytest.mark.parametrize("bad", [float("nan"), float("inf"), -float("inf")])
-@pytest.mark.parametrize(("individual_class", "penalty"), [("Minimiser", 1e12), ("Maximiser", -1e12)])
+@pytest.mark.parametrize(("individual_class", "penalty"), [("Minimiser", 1e150), ("Maximiser", -1e150)])
 def test_a_failed_candidate_gets_the_penalty(bad, individual_class, penalty):
     search = start(lambda genome: (bad if genome[0] < "M" else 1.0,), getattr(creator, individual_class))
     search.step()

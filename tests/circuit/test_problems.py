@@ -129,7 +129,7 @@ def test_a_restored_search_goes_on_alike(filter_problem, head, kind):
     [
         ({"encoding": "cge"}, "age only"),
         ({"data": Path("x.csv")}, "no --data"),
-        ({"settings": {"ends": "short"}}, "unknown setting 'ends'"),
+        ({"settings": {"ends": "short"}}, "unknown key 'ends'"),
         ({"settings": {"size": 0.5}}, "whole number"),
         ({"search": "paper", "settings": {"substitution": "often"}}, "substitution"),
     ],

@@ -125,7 +125,7 @@ def test_the_problem(form):
     ("options", "message"),
     [
         ({"encoding": "cge"}, "needs the age encoding"),
-        ({"settings": {"gens": 3}}, "no setting 'gens'"),
+        ({"settings": {"gens": 3}}, "did you mean 'genes'"),
         ({"settings": {"series": 0, "knockouts": 0}}, "series or knockouts"),
         ({"data": "a.csv", "settings": {"genes": 3}}, "not 'genes'"),
         ({"data": "a.csv", "settings": {"perturbed": "yes"}}, "must be a number"),

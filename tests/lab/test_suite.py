@@ -108,17 +108,21 @@ def test_seeds(given, seeds):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "`problems` is missing"),
-        ("problems = ", "not a TOML file"),
-        ('problem = "toy"', "unknown key 'problem'"),
-        ("problems = []", "problems must be"),
-        ('problems = "toy"\nseeds = "9-3"', "seeds must be"),
-        ('problems = "toy"\nseeds = [1.5]', "seeds must be"),
+        ("", "problems: this key is missing"),
+        ("problems = ", "not valid TOML"),
+        ('\nproblem = "toy"', "line 2: problem: unknown key 'problem'; did you mean 'problems'?"),
+        ("problems = []", "line 1: problems: must have at least 1"),
+        ('problems = "toy"\nseeds = "9-3"', "line 2: seeds: must be"),
+        ('problems = "toy"\nseeds = [1.5]', "seeds: must be"),
         ('problems = "toy"\nseeds = 1_000_000_000_000', "at most 100,000"),
         ('problems = "toy"\nevaluations = 0.5', "whole number"),
         ('problems = "toy"\nevaluations = true', "whole number"),
+        (
+            'problems = "toy"\n[[group]]\nsearches = "papers"',
+            "line 3: searches: unknown choice 'papers'; did",
+        ),
         ('[group]\nproblems = "toy"', "[[group]]"),
-        ('problems = "toy"\n[[group]]\n[[group]]\nevaluations = 9', "`label`"),
+        ('problems = "toy"\n[[group]]\n[[group]]\nevaluations = 9', "line 3: group: two series"),
     ],
 )
 def test_a_mistake_in_a_suite_file_is_named(lab, text, cause):

@@ -87,7 +87,7 @@ def test_minimising_and_maximising_the_negative_are_one_run():
 
 def test_failed_candidates_never_win():
     population, _ = eaLamarck(*setup(lambda network: (float("nan"),)), max_evaluations=600)
-    assert [individual.fitness.values for individual in population] == [(1e12,)]
+    assert [individual.fitness.values for individual in population] == [(1e150,)]
 
 
 def test_inputs_that_do_not_matter_are_left_out():

@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from deap import base
+from pydantic import Field, create_model
 
 import deap_cge as cge
+from deap_common.settings import Settings, Whole
 from deap_lab.problem import Map, Options
 
 
@@ -33,16 +35,10 @@ def whole_settings(options: Options, **ranges: tuple[int, int, int]) -> dict[str
     """The settings, each given as (default, least, most). Any other setting is refused."""
     if options.search not in ("default", "paper"):
         raise ValueError(f"the search must be default or paper, not {options.search!r}")
-    if strangers := sorted(options.settings.keys() - ranges.keys()):
-        raise ValueError(
-            f"{options.problem} has no setting {strangers[0]!r}; it has: {', '.join(ranges) or 'none'}"
-        )
-    values = {}
-    for name, (default, least, most) in ranges.items():
-        value = values[name] = options.settings.get(name, default)
-        if type(value) is not int or not least <= value <= most:
-            raise ValueError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
-    return values
+    fields: dict[str, Any] = {
+        name: (Whole, Field(default, ge=least, le=most)) for name, (default, least, most) in ranges.items()
+    }
+    return dict(create_model("Ranges", __base__=Settings, **fields).read(options.settings))
 
 
 def toolbox(evaluate: Callable[[Any], tuple[float, ...]], map: Map) -> Any:

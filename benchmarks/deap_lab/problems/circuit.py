@@ -39,8 +39,8 @@ class CircuitProblem:
     def __init__(self, file: circuit.ProblemFile, options: Options) -> None:
         self.file, self.spec, self.inputs = file, file.spec, file.inputs
         self.budget = file.evaluations or _BUDGET
-        self.paper, self.settings = options.search == "paper", options.settings
-        check_settings(self.settings, self.paper)
+        self.paper = options.search == "paper"
+        self.settings = check_settings(options.settings, self.paper)
         if self.paper and file.pareto:
             raise ValueError("the paper's search has one objective; drop --search paper, or pareto = true")
 

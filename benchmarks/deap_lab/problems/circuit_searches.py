@@ -3,18 +3,31 @@
 import inspect
 import sys
 from functools import partial
-from typing import Any, get_args
+from typing import Annotated, Any
 
 from deap import base, creator
+from pydantic import Field, create_model
 
 import deap_age as age
 from deap_age import circuit
 from deap_age.circuit import Individual
 from deap_common.genome import dump_individual, load_individual
 from deap_common.search import Search
+from deap_common.settings import Settings, Share, Whole
 from deap_lab.problem import Map
 
-_MUTATION = dict(list(inspect.signature(age.mutGenome).parameters.items())[2:])
+_Count = Annotated[Whole, Field(ge=0, le=100_000)]
+
+
+class _SearchSettings(Settings):
+    size: Whole | None = Field(None, ge=2, le=100_000)
+
+
+_MUTATION: dict[str, Any] = {
+    name: ({float: Share, int: _Count}.get(parameter.annotation, parameter.annotation), parameter.default)
+    for name, parameter in list(inspect.signature(age.mutGenome).parameters.items())[2:]
+}
+_PaperSettings = create_model("Paper", __base__=_SearchSettings, port_copies=(_Count, None), **_MUTATION)
 
 
 class PaperSearch(age.ElitistSearch):
@@ -40,20 +53,9 @@ def _squared_error(spec: circuit.Specification, individual: Any) -> tuple[float,
     return spec.evaluate(individual)[:1]
 
 
-def check_settings(settings: dict[str, Any], paper: bool) -> None:
-    """Refuse a setting that the search lacks, or a value of the wrong kind."""
-    known = ["size", *(("port_copies", *_MUTATION) if paper else ())]
-    for key, value in settings.items():
-        if key not in known:
-            raise ValueError(f"unknown setting {key!r}; this search has {', '.join(known)}")
-        default, least = _MUTATION[key].default if key in _MUTATION else 0, 2 if key == "size" else 0
-        if type(default) is int and not (type(value) is int and least <= value <= 100_000):
-            raise ValueError(f"{key} must be a whole number from {least} to 100,000, not {value!r}")
-        if type(default) is float and not (type(value) in (int, float) and 0 <= value <= 1):
-            raise ValueError(f"{key} must be a probability, from 0 to 1, not {value!r}")
-        choices = get_args(_MUTATION[key].annotation) if type(default) is str else (True, False)
-        if type(default) not in (int, float) and value not in choices:
-            raise ValueError(f"{key} must be one of {choices}, not {value!r}")
+def check_settings(settings: dict[str, Any], paper: bool) -> dict[str, Any]:
+    """Refuse a setting that the search lacks, or a value of the wrong kind; return those that are given."""
+    return (_PaperSettings if paper else _SearchSettings).read(settings).given()
 
 
 def _founders(file: circuit.ProblemFile, count: int) -> list[Any]:

@@ -1,55 +1,129 @@
 """Problem files: a specification and the wishes for its winner, in TOML."""
 
 import os
-import re
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, ClassVar
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PlainValidator
+
+from deap_common.mistakes import setting, unknown
+from deap_common.settings import Settings, Whole, toml_file
 
 from .._circuit import Circuit
 from .._coding.encode import encode
 from .._coding.parts import Part, device_set
 from .._deck.bench import Testbench
-from .._deck.netlist import unknown
 from .._deck.parser import read_netlist
 from .._delivery.series import SERIES
 from .._delivery.spread import PART_TOLERANCES
 from .curves import names_file, quantity
-from .goal import Goal, SettingError, setting
+from .goal import Goal
 from .specification import MAX_PARTS, Specification
 
-_MAX_BYTES = 2_000_000
-_NUMBER = (int, float, str)
-_CURVE = (int, float, str, list)
-_KEYS: dict[str, Any] = {
-    "bench": str,
-    "ports": list,
-    "devices": list,
-    "goal": list,
-    "resistance": list,
-    "max_devices": int,
-    "max_parts": int,
-    "initial_devices": int,
-    "evaluations": int,
-    "start": str,
-    "pareto": bool,
-    "series": (str, dict),
-    "part_tolerance": (float, int, dict),
-}
-_GOAL_KEYS: dict[str, Any] = {
-    "analysis": str,
-    "measure": str,
-    "name": str,
-    "temps": (list, int, float),
-    "within": list,
-    **dict.fromkeys(("target", "lower", "upper"), _CURVE),
-    **dict.fromkeys(("tolerance", "weight", "dead_band", "squared_scale"), _NUMBER),
-}
+
+def _range(value: Any) -> tuple[float, float]:
+    if not (isinstance(value, list) and len(value) == 2 and 0 < quantity(value[0]) < quantity(value[1])):
+        raise ValueError(f"a range is [least, most], both above 0, not {value}")
+    return quantity(value[0]), quantity(value[1])
+
+
+def _parameter(value: Any) -> float | tuple[float, float]:
+    return _range(value) if isinstance(value, list) else quantity(value)
+
+
+def _series(name: str) -> str:
+    if name.upper() not in SERIES:
+        raise ValueError(unknown("series", name, SERIES))
+    return name.upper()
+
+
+def _tolerance(value: Any) -> float:
+    if not 0 <= (share := quantity(value)) < 1:
+        raise ValueError("give a fraction from 0 to below 1, such as 0.05 for 5%")
+    return share
+
+
+def _by_kind(value: Any) -> dict[str, Any]:
+    """One setting for resistors, capacitors and inductors, or a table with one for each."""
+    if not isinstance(value, dict):
+        return dict.fromkeys("RCL", value)
+    for kind in value:
+        if kind.upper() not in ("R", "C", "L"):
+            raise ValueError(unknown("kind of part", kind, "RCL"))
+    return {kind.upper(): each for kind, each in value.items()}
+
+
+def _headed(value: Any) -> Any:
+    if not (isinstance(value, list) and all(isinstance(entry, dict) for entry in value)):
+        raise ValueError("write each goal as a table headed [[goal]]")
+    return value
+
+
+_Number = float | str
+_Curve = float | str | list[Any]
+_Series = Annotated[str, AfterValidator(_series)]
+_Tolerance = Annotated[float, PlainValidator(_tolerance)]
+
+
+class _DeviceTable(Settings):
+    """Such as `{name = "NM", w = ["10u", "200u"], l = "10u", tied = {b = "0"}}`. Others are parameters."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Annotated[Any, PlainValidator(_parameter)]] = Field(init=False)
+
+    name: str
+    tied: dict[str, str | int] = Field(default_factory=dict)
+    limit: Whole | None = None
+
+    def part(self) -> Part:
+        parameters = self.__pydantic_extra__
+        ranges = {key: value for key, value in parameters.items() if isinstance(value, tuple)}
+        fixed = {key: value for key, value in parameters.items() if key not in ranges}
+        return Part(self.name, ranges, fixed, {pin: str(node) for pin, node in self.tied.items()}, self.limit)
+
+
+class _GoalTable(Settings):
+    """The arguments of `Goal`, which checks their meaning."""
+
+    analysis: str
+    measure: str
+    name: str | None = None
+    temps: float | list[Any] | None = None
+    within: list[_Number] | None = None
+    target: _Curve | None = None
+    lower: _Curve | None = None
+    upper: _Curve | None = None
+    tolerance: _Number | None = None
+    weight: _Number | None = None
+    dead_band: _Number | None = None
+    squared_scale: _Number | None = None
+
+
+class _ProblemTable(Settings):
+    hints: ClassVar = dict.fromkeys(_GoalTable.model_fields, "this key belongs in a [[goal]]")
+
+    bench: str
+    ports: list[str | int]
+    devices: list[str | _DeviceTable]
+    goal: Annotated[list[_GoalTable], BeforeValidator(_headed)]
+    resistance: Annotated[tuple[float, float], PlainValidator(_range)] | None = None
+    max_devices: Whole | None = Field(None, ge=1)
+    max_parts: Whole = Field(MAX_PARTS, ge=1)
+    initial_devices: Whole | None = Field(None, ge=0)
+    evaluations: Whole | None = Field(None, ge=1)
+    start: str | None = None
+    pareto: bool = False
+    series: Annotated[dict[str, _Series], BeforeValidator(_by_kind)] = Field(default_factory=dict)
+    part_tolerance: Annotated[dict[str, _Tolerance], BeforeValidator(_by_kind)] = Field(default_factory=dict)
+
+
 _SYNONYMS = {"min": "lower", "max": "upper", "minimum": "lower", "maximum": "upper", "temp": "temps"}
-_TYPE_NAMES = {str: "text in quotes", list: "a list", int: "a whole number", float: "a number"}
-_TYPE_NAMES |= {bool: "true or false", dict: "a table"}
+_GoalTable.hints = {
+    **dict.fromkeys(_ProblemTable.model_fields, "this key belongs above the first [[goal]]"),
+    **{wrong: f"unknown key; did you mean {right!r}?" for wrong, right in _SYNONYMS.items()},
+}
 
 
 @dataclass(frozen=True)
@@ -69,58 +143,8 @@ class ProblemFile:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "ProblemFile":
         """Read a problem file and check it. A mistake is a ValueError that names its file and line."""
-        path = Path(path)
-        if path.stat().st_size > _MAX_BYTES:
-            raise ValueError(f"{path} is larger than the limit of {_MAX_BYTES:,} bytes for a problem file")
-        try:
-            text = path.read_text(encoding="utf-8-sig")
-            return _build(tomllib.loads(text), path)
-        except UnicodeDecodeError:
-            raise ValueError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-        except tomllib.TOMLDecodeError as error:
-            hint = '; a number with a suffix needs quotes, as in "10k", and a path needs / for \\'
-            raise ValueError(f"{path} is not valid TOML: {error}{hint}") from None
-        except SettingError as error:
-            line = _line(text, error.key, error.goal)
-            raise ValueError(f"{path}{f', line {line}' if line else ''}: {error}") from None
-
-
-def _line(text: str, key: str, goal: int | None) -> int | None:
-    """The line that sets a key, or else the head of its goal."""
-    lines = text.split("\n")
-    heads = [at for at, line in enumerate(lines) if re.match(r"\s*\[\[\s*goal\s*\]\]", line)]
-    inside = goal is not None and goal < len(heads)
-    start, end = [*heads, len(lines)][goal : goal + 2] if goal is not None and inside else (0, len(lines))
-    pattern = re.compile(rf"""(^|[{{,])\s*(["']?{re.escape(key)}["']?\s*[=.]|\[+\s*{re.escape(key)}\b)""")
-    found = next((at for at in range(start, end) if pattern.search(lines[at])), start if inside else None)
-    return None if found is None else found + 1
-
-
-def _check_keys(table: dict[str, Any], known: dict[str, Any], required: tuple[str, ...]) -> None:
-    for key, value in table.items():
-        with setting(key):
-            if key in _SYNONYMS and _SYNONYMS[key] in known:
-                raise ValueError(f"unknown key; did you mean {_SYNONYMS[key]!r}?")
-            if key not in known:
-                if key in _KEYS or key in _GOAL_KEYS:
-                    raise ValueError(
-                        f"this key belongs {'above the first' if key in _KEYS else 'in a'} [[goal]]"
-                    )
-                raise ValueError(unknown("key", key, known))
-            types = known[key] if isinstance(known[key], tuple) else (known[key],)
-            if type(value) not in types:
-                wanted = (
-                    "tables headed [[goal]]"
-                    if key == "goal"
-                    else " or ".join(map(_TYPE_NAMES.__getitem__, types))
-                )
-                raise ValueError(f"must be {wanted}, not {value!r}")
-            if types == (int,) and value < (key != "initial_devices"):
-                raise ValueError(f"{value} is too few")
-    for key in required:
-        with setting(key):
-            if key not in table:
-                raise ValueError("this key is missing")
+        with toml_file(Path(path)) as table:
+            return _build(_ProblemTable.read(table), Path(path))
 
 
 def _file(name: str, folder: Path) -> Path:
@@ -130,98 +154,46 @@ def _file(name: str, folder: Path) -> Path:
     return path
 
 
-def _build(table: dict[str, Any], path: Path) -> ProblemFile:
-    _check_keys(table, _KEYS, ("bench", "ports", "devices", "goal"))
+def _build(table: _ProblemTable, path: Path) -> ProblemFile:
     folder, inputs = path.parent, [path]
     with setting("bench"):
-        netlist, files = read_netlist(_file(table["bench"], folder))
+        netlist, files = read_netlist(_file(table.bench, folder))
         inputs += files
     with setting("ports"):
-        bench = Testbench.from_netlist(netlist, table["ports"])
-    options: dict[str, Any] = {key: table[key] for key in ("max_devices", "initial_devices") if key in table}
-    if "resistance" in table:
-        with setting("resistance"):
-            options["resistance"] = _range(table["resistance"])
+        bench = Testbench.from_netlist(netlist, list(map(str, table.ports)))
+    options = table.model_dump(include={"max_devices", "initial_devices", "resistance"}, exclude_none=True)
     with setting("devices"):
-        # Resistors join the devices anyway.
-        dset = device_set(
-            bench, [_part(entry) for entry in table["devices"] if entry not in ("R", "r")], **options
-        )
+        entries = [entry for entry in table.devices if entry not in ("R", "r")]  # Resistors join them anyway.
+        parts = [Part(entry) if isinstance(entry, str) else entry.part() for entry in entries]
+        dset = device_set(bench, parts, **options)
 
     goals = []
-    for number, entry in enumerate(table["goal"]):
+    for number, entry in enumerate(table.goal):
         with setting("goal", number):
-            if not isinstance(entry, dict):
-                raise ValueError("write each goal as a table headed [[goal]]")
-            _check_keys(entry, _GOAL_KEYS, ("analysis", "measure"))
+            arguments = entry.given()
             for key in ("target", "lower", "upper"):
-                if names_file(entry.get(key)):
+                if names_file(arguments.get(key)):
                     with setting(key):
-                        entry[key] = _file(entry[key], folder)
-                    inputs.append(entry[key])
-            goals.append(Goal(**entry))
+                        arguments[key] = _file(arguments[key], folder)
+                    inputs.append(arguments[key])
+            goals.append(Goal(**arguments))
     with setting("goal"):
-        spec = Specification(bench, dset, goals, table.get("max_parts", MAX_PARTS))
+        spec = Specification(bench, dset, goals, table.max_parts)
     spec.check()
 
     start = None
-    if "start" in table:
+    if table.start is not None:
         with setting("start"):
-            design, files = read_netlist(_file(table["start"], folder), within=dset.netlist)
+            design, files = read_netlist(_file(table.start, folder), within=dset.netlist)
             start = spec.mount(design)
             encode(start, dset)
             inputs += files
-    with setting("series"):
-        series = {kind: str(name).upper() for kind, name in _by_kind(table.get("series", {})).items()}
-        for name in set(series.values()) - SERIES.keys():
-            raise ValueError(unknown("series", name, SERIES))
-    with setting("part_tolerance"):
-        tolerances = {
-            kind: quantity(share) for kind, share in _by_kind(table.get("part_tolerance", {})).items()
-        }
-        if not all(0 <= share < 1 for share in tolerances.values()):
-            raise ValueError("give a fraction from 0 to below 1, such as 0.05 for 5%")
     return ProblemFile(
         spec,
         list(dict.fromkeys(inputs)),
-        table.get("evaluations"),
+        table.evaluations,
         start,
-        table.get("pareto", False),
-        series,
-        PART_TOLERANCES | tolerances,
+        table.pareto,
+        table.series,
+        PART_TOLERANCES | table.part_tolerance,
     )
-
-
-def _by_kind(value: Any) -> dict[str, Any]:
-    """One setting for resistors, capacitors and inductors, or a table with one for each."""
-    if not isinstance(value, dict):
-        return dict.fromkeys("RCL", value)
-    for kind in value:
-        if kind.upper() not in ("R", "C", "L"):
-            raise ValueError(unknown("kind of part", kind, "RCL"))
-    return {kind.upper(): each for kind, each in value.items()}
-
-
-def _range(value: list[Any]) -> tuple[float, float]:
-    if len(value) != 2 or not 0 < quantity(value[0]) < quantity(value[1]):
-        raise ValueError(f"a range is [least, most], both above 0, not {value}")
-    return quantity(value[0]), quantity(value[1])
-
-
-def _part(entry: Any) -> Part:
-    """A name, or a table such as `{name = "NM", w = ["10u", "200u"], l = "10u", tied = {b = "0"}}`."""
-    if isinstance(entry, str):
-        return Part(entry)
-    if not isinstance(entry, dict) or not isinstance(entry.get("name"), str):
-        raise ValueError(
-            f'a device is a name in quotes, or a table such as {{name = "C", limit = 3}}, not {entry}'
-        )
-    settings = dict(entry)
-    name, tied, limit = settings.pop("name"), settings.pop("tied", {}), settings.pop("limit", None)
-    if not isinstance(tied, dict):
-        raise ValueError(f'tied must be a table such as {{b = "0"}}, not {tied!r}')
-    if limit is not None and type(limit) is not int:
-        raise ValueError(f"limit must be a whole number, not {limit!r}")
-    ranges = {key: _range(value) for key, value in settings.items() if isinstance(value, list)}
-    fixed = {key: quantity(value) for key, value in settings.items() if key not in ranges}
-    return Part(name, ranges, fixed, tied, limit)

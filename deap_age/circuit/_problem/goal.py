@@ -1,12 +1,13 @@
 """What a circuit should do in one analysis."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from deap_common.mistakes import setting
 
 from .._analysis import Analysis, checked_temps
 from .._circuit import Circuit, Simulator
@@ -18,27 +19,6 @@ _MEASURE = re.compile(r"(v|vdb|vp|i)\s*\(\s*([^\s,]+?)\s*(?:,\s*([^\s,]+)\s*)?\)
 _UNITS = {"v": "V", "i": "A", "vdb": "dB", "vp": "°"}
 _SILENCE = 1e-20
 """The least magnitude, so that a dead output has a finite level in dB."""
-
-
-class SettingError(ValueError):
-    """A mistake in the setting `key`, which a problem file can trace to its line."""
-
-    key = ""
-    goal: int | None = None
-
-
-@contextmanager
-def setting(key: str, goal: int | None = None) -> Iterator[None]:
-    """Put any mistake down to this setting, unless it is already put down to another."""
-    try:
-        yield
-    except SettingError as error:
-        error.goal = goal if error.goal is None else error.goal
-        raise
-    except ValueError as cause:
-        mistake = SettingError(f"{key}: {cause}")
-        mistake.key, mistake.goal = key, goal
-        raise mistake from None
 
 
 class Measure(NamedTuple):
