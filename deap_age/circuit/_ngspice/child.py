@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-_ANALYSIS = re.compile(r"(op|dc|ac|tran)\b")
+_ANALYSIS = re.compile(r"(op|dc|ac|tran|noise)\b")
 _UNSOLVED = re.compile(r"aborted|interrupted")
 _NOISE = re.compile(r"Note:|Trying gmin|Supplies reduced|Warning: (Further|Last|.*stepping)")
 
@@ -84,6 +84,8 @@ class Session:
             for command in commands:
                 self.send(command)
                 if _ANALYSIS.match(command):
+                    if self.ffi.string(self.library.ngSpice_CurPlot()) == b"noise2":
+                        self.send("setplot noise1")  # The spectrum, in place of its integral.
                     plots.append(self.vectors())
                     self.send("destroy all")
                     if not plots[-1] or any(map(_UNSOLVED.search, self.notes)):

@@ -67,11 +67,11 @@ class _Child:
         return self.process.wait()
 
 
-class _Keeper:
+class Keeper:
+    """Holds one child, which it starts on need. Whoever makes a keeper must `dismiss` its child."""
+
     def __init__(self) -> None:
         self.forget()
-        os.register_at_fork(after_in_child=self.forget)
-        atexit.register(self.dismiss)
 
     def forget(self) -> None:
         self.child: _Child | None = None
@@ -103,7 +103,9 @@ class _Keeper:
                 return answer or ("unsolved", f"ngspice took more than {seconds:g} s")
 
 
-_keeper = _Keeper()
+_keeper = Keeper()
+os.register_at_fork(after_in_child=_keeper.forget)
+atexit.register(_keeper.dismiss)
 ask = _keeper.ask
 
 
