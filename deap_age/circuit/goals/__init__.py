@@ -1,0 +1,1 @@
+"""Benches, corners, measures, builds, checks and the objective."""
