@@ -32,9 +32,10 @@ from deap_cge._network import Network
 from deap_cge._nodeset import NodeSet
 from deap_cge._structure import structure_of
 from deap_common.files import write_atomic
+from deap_common.stored import Format
 
 _PLAIN, _EXTENDED, _OURS = "1", "deap-cge-1", "deap_cge"
-TREE_VERSION = "deap-cge-tree-1"
+TREE = Format("deap-cge tree", first_heading={"version": "deap-cge-tree-1"})
 _CRATE_ACTIVATIONS = ACTIVATIONS[:8]
 _KINDS = {
     VERTEX: "neuron",
@@ -159,7 +160,7 @@ def load(path: str | os.PathLike[str]) -> tuple[Genome, NodeSet]:
 def _parse(data: Any) -> Document:
     if not isinstance(data, dict):
         raise ValueError('it must hold an object with "version" and "network"')
-    if data["version"] == TREE_VERSION:
+    if TREE.names(data):
         raise ValueError("it holds a tree of instructions, which deap_cge.embryogeny.load reads")
     known(data["version"], (_PLAIN, _EXTENDED), "version")
     network = data["network"]

@@ -1,8 +1,10 @@
-"""Lazily compiled numba kernels whose disk cache cannot go stale."""
+"""Lazily compiled numba kernels whose disk cache cannot go stale or stop a run, and which heed Ctrl-C."""
 
 import functools
 import hashlib
+import pickle
 import sys
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +12,9 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core import serialize
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.registry import CPUDispatcher
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -34,11 +38,73 @@ def _digest(module_name: str) -> str:
     return hashlib.sha256(b"".join(sources)).hexdigest()
 
 
+class _CheckedFiles(IndexDataCacheFile):
+    """A damaged cache is a miss, and a full one is not written. numba would fail, or run broken code."""
+
+    def _load_index(self) -> Any:
+        try:
+            return super()._load_index()
+        except Exception:  # Unpickling damaged bytes can raise anything.
+            return {}
+
+    def load(self, key: Any) -> Any:
+        with suppress(Exception):
+            content, checksum = super().load(key)
+            if zlib.crc32(content) == checksum:
+                # Two processes that compile at once can give one file name to two keys.
+                stored_key, data = pickle.loads(content)
+                return data if stored_key == key else None
+        return None
+
+    def save(self, key: Any, data: Any) -> None:
+        content = self._dump((key, data))
+        super().save(key, (content, zlib.crc32(content)))
+
+
 class _CallGraphCache(FunctionCache):
     """numba watches a kernel's own file only, and so keeps old copies of callees from other files."""
 
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file.__class__ = _CheckedFiles
+
     def _index_key(self, sig: Any, codegen: Any) -> Any:
         return (*super()._index_key(sig, codegen), _digest(self._py_func.__module__))
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(sig, data)
+
+
+# A kernel looks up the types of its results with this Python function, where a pending Ctrl-C is then
+# raised. numba does not check, and crashes on a named tuple. The memo answers without running Python.
+serialize._numba_unpickle = functools.cache(serialize._numba_unpickle)
+
+
+class _Kernel(CPUDispatcher):
+    """It has no `__call__` in Python, which only a kernel that returns several objects must pay for."""
+
+    def add_overload(self, compiled: Any) -> None:
+        super().add_overload(compiled)
+        result, types = compiled.signature.return_type, numba.types
+        if isinstance(result, types.BaseTuple) and not all(
+            isinstance(each, types.Number | types.Boolean) for each in result
+        ):
+            self.__class__ = _TupleKernel
+
+
+class _TupleKernel(_Kernel):
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        try:
+            return _call(self, *arguments, **keywords)
+        except SystemError as error:  # What Ctrl-C becomes while numba is building the tuple.
+            cause: BaseException | None = error
+            while isinstance(cause, SystemError):
+                cause = cause.__cause__
+            raise cause or error from None
+
+
+_call = CPUDispatcher.__call__
 
 
 def kernel(function: Function) -> Function:
@@ -50,6 +116,7 @@ def kernel(function: Function) -> Function:
     """
     dispatcher = numba.njit(error_model="numpy")(function)
     if not numba.config.DISABLE_JIT:
+        dispatcher.__class__ = _Kernel
         with suppress(RuntimeError):  # No folder is writable: each process compiles for itself.
             dispatcher._cache = _CallGraphCache(function)
     return dispatcher

@@ -1,9 +1,9 @@
 """What the runner needs from a problem."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from deap_common.search import Search
 
@@ -22,6 +22,16 @@ class Options:
     """Further choices, from `--set KEY=VALUE` or a suite file. A problem refuses keys that it lacks."""
 
 
+class Table(NamedTuple):
+    """A problem's own account of its winner, such as a datasheet. A cell is text, a number or None."""
+
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+    missed: Collection[int] = ()
+    """The numbers, from 0, of the rows that fall short. They are marked."""
+
+
 @dataclass
 class Outcome:
     """The winner of a run, ready to store and to show."""
@@ -32,16 +42,23 @@ class Outcome:
     files: dict[str, str | bytes]
     """Contents by file name, such as `best.cir`."""
     details: dict[str, Any] = field(default_factory=dict)
-    """Further entries of `result.json`."""
+    """Further entries of `result.json`. A circuit's "ngspice" has "checked" and "confirmed"."""
     plots: dict[str, Callable[[Any], Any]] = field(default_factory=dict)
     """By title, functions that draw on the matplotlib axes given to them."""
+    tables: list[Table] = field(default_factory=list)
+    """They lead the summary and the report."""
+    remark: str = ""
+    """What the headline must add to its verdict, such as "meets the goals with exact parts only"."""
 
 
 class Problem(Protocol):
     """Built by a problem module's `build(options)`, which raises ValueError or OSError on a user's mistake.
 
-    Building reads every input at once, and is repeated for each resume and each slice of a suite. So
-    the answers of `finished` and `deliver` depend on the search alone.
+    Building reads every input at once, and is repeated for each resume and on each worker of a suite. One
+    problem may serve several runs, so the answers of `finished` and `deliver` depend on the search alone.
+
+    A problem may also have `reading`, lines of text that tell the user what it took their files to say.
+    They are printed before the search starts.
     """
 
     encoding: str

@@ -1,7 +1,5 @@
 """One run in memory: its steps, its history, its checkpoints and the files of its result."""
 
-import csv
-import io
 import random
 import statistics
 import time
@@ -13,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from deap_common.files import csv_text
 from deap_lab import stored
 from deap_lab.plan import Plan
 from deap_lab.problem import Map
@@ -140,12 +139,3 @@ class Run:
             files["report.html"] = render(self.plan, result, outcome, history)
         result["files"] = list(files)
         return {**files, "result.json": stored.dumps_for_readers("result", result)}
-
-
-def csv_text(rows: list[dict[str, Any]]) -> str:
-    """A table with a column for each key that any row has."""
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list({key: None for row in rows for key in row}), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(rows)
-    return text.getvalue()

@@ -7,9 +7,9 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from deap_common.files import csv_text
 from deap_lab.console import figure
 from deap_lab.folder import Folder
-from deap_lab.run import csv_text
 from deap_lab.suite import Series
 
 Row = dict[str, Any]

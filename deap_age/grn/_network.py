@@ -1,6 +1,5 @@
 """A gene network, and the integration of its equations."""
 
-import json
 import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from deap_common.drawing import Edge, Graph, Node
 from deap_common.kernels import kernel
+from deap_common.stored import Format, unpacking
 
 from ._data import Floats, Knockouts, checked_names, checked_times, gene_index, shares
 from ._hill import LN2, hill
@@ -17,7 +17,7 @@ from ._hill import LN2, hill
 _STEPS_PER_HALF_LIFE = 3
 _MAX_STEPS = 10**8
 _SETTLING_ROUNDS = 12
-_FORMAT = {"format": "gene network", "version": 1}
+_FORMAT = Format("gene network")
 
 
 class Link(NamedTuple):
@@ -153,20 +153,14 @@ class GeneNetwork:
     def to_json(self) -> str:
         """The network as versioned text."""
         genes = {"genes": self.genes, "basal": self.basal.tolist(), "half_lives": self.half_lives.tolist()}
-        return (
-            json.dumps(_FORMAT | genes | {"links": [link._asdict() for link in self.links]}, indent=1) + "\n"
-        )
+        return _FORMAT.dumps(genes | {"links": [link._asdict() for link in self.links]}, indent=1)
 
     @classmethod
     def from_json(cls, text: str) -> Self:
         """Reverse `to_json`."""
-        try:
-            data = json.loads(text)
-            if any(data[key] != value for key, value in _FORMAT.items()):
-                raise ValueError(f"it is version {data['version']} of a {data['format']}")
+        data = _FORMAT.loads(text)
+        with unpacking("the gene network"):
             return cls(data["genes"], data["basal"], data["half_lives"], [Link(**x) for x in data["links"]])
-        except (KeyError, TypeError, ValueError) as error:
-            raise ValueError(f"this is not a gene network that this release can read: {error!r}") from None
 
     def graph(self) -> Graph:
         """The genes, and the summed strength of the links between each pair."""

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from deap_common.drawing import Graph
+from deap_common.files import table_text
 
 from ._data import Floats
 from ._network import GeneNetwork, signed_graph
@@ -47,7 +48,9 @@ class Votes:
 
     def to_tsv(self) -> str:
         """The text of `edges.tsv`: regulator, target, confidence and sign, without a header."""
-        return "".join(f"{e.regulator}\t{e.target}\t{e.confidence:.6f}\t{e.sign}\n" for e in self.edges())
+        return table_text(
+            ((e.regulator, e.target, f"{e.confidence:.6f}", e.sign) for e in self.edges()), "\t"
+        )
 
     def graph(self, least: float = 0.5) -> Graph:
         """The links with at least this confidence, which is their weight; it is negative for repression."""

@@ -1,13 +1,12 @@
 """A genome and its neuron set as one JSON file."""
 
-import json
 import os
 from collections.abc import Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from deap_common.files import write_atomic
+from deap_common.stored import Format, unpacking
 
 from .._alignment import Scoring
 from .._extraction import extract
@@ -15,7 +14,7 @@ from .._genome import Genome
 from .._maps import LogMap
 from ._neurons import Neuron, NeuronSet
 
-_FORMAT, _VERSION = "deap-age neural network", 1
+_FORMAT = Format("deap-age neural network")
 _PLAIN_SETTINGS = (
     "inputs",
     "outputs",
@@ -38,15 +37,13 @@ def dumps(genome: Sequence[str], nset: NeuronSet) -> str:
     extract(genome, nset)  # Refuses what `load` would.
     settings = {name: getattr(nset, name) for name in _PLAIN_SETTINGS}
     document = {
-        "format": _FORMAT,
-        "version": _VERSION,
         "genome": list(genome),
         "neurons": [asdict(neuron) for neuron in nset.neurons],
         "weights": asdict(nset.weights),
         "scoring": {name: getattr(nset.scoring, name) for name in ("alphabet", "scores", "indel")},
         "settings": settings | {"port_tokens": [port.token for port in nset.ports]},
     }
-    return json.dumps(document, indent=2) + "\n"
+    return _FORMAT.dumps(document, indent=2)
 
 
 def save(path: str | os.PathLike[str], genome: Sequence[str], nset: NeuronSet) -> None:
@@ -56,19 +53,12 @@ def save(path: str | os.PathLike[str], genome: Sequence[str], nset: NeuronSet) -
 
 def load(path: str | os.PathLike[str]) -> tuple[Genome, NeuronSet]:
     """Reverse `save`. Raises ValueError, naming the cause, for any other file."""
-    content = Path(path).read_bytes()
-    try:
-        return _parse(json.loads(content))
-    except (KeyError, TypeError, ValueError, OverflowError, RecursionError) as error:
-        cause = f"it lacks the field {error}" if isinstance(error, KeyError) else error
-        raise ValueError(f"cannot read {path} as an AGE neural network: {cause}") from None
+    document = _FORMAT.read(path)
+    with unpacking(path):
+        return _parse(document)
 
 
 def _parse(document: Any) -> tuple[Genome, NeuronSet]:
-    if document["format"] != _FORMAT:
-        raise ValueError(f"its format is {document['format']!r}")
-    if document["version"] != _VERSION:
-        raise ValueError(f"it has version {document['version']}, and this release reads version {_VERSION}")
     nset = NeuronSet(
         neurons=[Neuron(**fields) for fields in document["neurons"]],
         weights=LogMap(**document["weights"]),

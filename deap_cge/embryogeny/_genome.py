@@ -1,15 +1,14 @@
 """Tree genomes and their depth-first development (section 6)."""
 
-import json
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from deap_cge._files import TREE_VERSION
+from deap_cge._files import TREE
 from deap_cge.embryogeny._instructions import InstructionSet
 from deap_common.files import write_atomic
 from deap_common.genome import ListGenome
+from deap_common.stored import unpacking
 
 
 class Gene(NamedTuple):
@@ -114,7 +113,7 @@ def dumps(genome: Sequence[Gene]) -> str:
     """The text that `save` writes."""
     trees = Genome(genome)
     trees.validate()
-    return json.dumps({"version": TREE_VERSION, "genome": trees.to_json()}, allow_nan=False) + "\n"
+    return TREE.dumps({"genome": trees.to_json()})
 
 
 def save(path: str | os.PathLike[str], genome: Sequence[Gene]) -> None:
@@ -124,13 +123,8 @@ def save(path: str | os.PathLike[str], genome: Sequence[Gene]) -> None:
 
 def load(path: str | os.PathLike[str]) -> Genome:
     """Read what `save` wrote. Raises ValueError, naming the file and the cause, on anything else."""
-    content = Path(path).read_bytes()
-    try:
-        data = json.loads(content)
-        if not isinstance(data, dict) or data.get("version") != TREE_VERSION:
-            raise ValueError(f"its version is not {TREE_VERSION!r}")
-        genome = Genome.from_json(data.get("genome", []))
+    document = TREE.read(path)
+    with unpacking(path):
+        genome = Genome.from_json(document["genome"])
         genome.validate()
-    except (ValueError, TypeError, RecursionError) as error:
-        raise ValueError(f"{path} is not a valid tree genome: {error}") from None
     return genome

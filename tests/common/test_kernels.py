@@ -66,3 +66,68 @@ print(deap_age.score_matrix(["".join(random.choices("ABCDGNZ", k=n)) for n in ra
     assert run(script, tmp_path, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES=features) == run(
         script, tmp_path
     )
+
+
+SEVEN = "from deap_common.kernels import kernel\n@kernel\ndef f(): return 7"
+DAMAGE = """
+import resource, sys
+from pathlib import Path
+
+def load():
+    sys.modules.pop("module", None)
+    from module import f
+    print(f(), len(f.stats.cache_hits), end="; ")
+
+def zeroed(data):
+    middle = data.index(b"\\x7fELF") + 64 if b"\\x7fELF" in data else len(data) // 2
+    return data[:middle] + bytes(200) + data[middle + 200 :]
+
+limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+load()
+resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+load()
+for kind, damage in ("nbi", lambda data: data[:40]), ("nbc", lambda data: b""), ("nbc", zeroed):
+    (path,) = Path().rglob(f"*.{kind}")
+    path.write_bytes(damage(path.read_bytes()))
+    load()
+load()
+"""
+
+
+def test_a_full_or_damaged_cache_is_a_miss_and_is_mended(tmp_path):
+    (tmp_path / "module.py").write_text(SEVEN)
+    assert run(DAMAGE, tmp_path, NUMBA_CACHE_DIR=str(tmp_path)) == "7 0; " * 5 + "7 1;"
+
+
+INTERRUPTED = """
+import math, signal, typing
+from deap_common.kernels import kernel
+import numpy as np
+
+class Pair(typing.NamedTuple):
+    values: typing.Any
+    total: float
+
+@kernel
+def f(values):
+    total = 0.0
+    for value in values:
+        total += math.sin(value)
+    return Pair(values[1:], total), values[:1]
+
+values = np.arange(5000.0)
+f(values)
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+for _ in range(50):
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.001)
+        while True:
+            f(values)
+    except KeyboardInterrupt:
+        print(end="k")
+"""
+
+
+def test_ctrl_c_in_a_kernel_is_a_keyboard_interrupt(tmp_path):
+    assert run(INTERRUPTED, tmp_path) == "k" * 50

@@ -74,7 +74,7 @@ def test_stored_text():
         assert network.links == CHAIN.links
         np.testing.assert_array_equal(network.simulate([0, 9], [0, 1]), CHAIN.simulate([0, 9], [0, 1]))
     for damaged in text[:50], "[]", text.replace('"version": 1', '"version": 2'):
-        with pytest.raises(ValueError, match="not a gene network"):
+        with pytest.raises(ValueError, match=r"not a gene network|version 2"):
             grn.GeneNetwork.from_json(damaged)
 
 

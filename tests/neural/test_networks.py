@@ -189,10 +189,10 @@ def test_a_file_holds_everything_that_decoding_needs(tmp_path):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda text: text[:200], "cannot read .*best.age"),
-        (lambda text: "[]", "cannot read"),
+        (lambda text: text[:200], "best.age is truncated"),
+        (lambda text: "[]", "not a deap-age neural network"),
         (lambda text: text.replace('"version": 1', '"version": 2'), "version 2"),
-        (lambda text: text.replace('"genome"', '"gnome"'), "lacks the field 'genome'"),
+        (lambda text: text.replace('"genome"', '"gnome"'), "lacks 'genome'"),
         (lambda text: text.replace("IOPTA", "IOPT?", 1), r"'\?'"),
     ],
 )

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from deap_age import circuit
+from deap_common.files import csv_text
 from deap_common.search import Search
 from deap_lab.problem import Map, Options, Outcome
 from deap_lab.problems.circuit_searches import check_settings, default_search, paper_search
-from deap_lab.run import csv_text
 
 _SHIPPED = ("voltage-reference", "temperature-sensor", "gaussian")
 _BUDGET = 150_000
