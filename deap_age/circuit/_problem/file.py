@@ -18,7 +18,7 @@ from .._deck.bench import Testbench
 from .._deck.parser import read_netlist
 from .._delivery.series import SERIES
 from .._delivery.spread import PART_TOLERANCES
-from .curves import names_file, quantity
+from ..goals.curves import locate, quantity
 from .goal import Goal
 from .specification import MAX_PARTS, Specification
 
@@ -62,7 +62,7 @@ def _headed(value: Any) -> Any:
 
 
 _Number = float | str
-_Curve = float | str | list[Any]
+_Curve = float | str | list[Any] | dict[str, Any]
 _Series = Annotated[str, AfterValidator(_series)]
 _Tolerance = Annotated[float, PlainValidator(_tolerance)]
 
@@ -172,10 +172,10 @@ def _build(table: _ProblemTable, path: Path) -> ProblemFile:
         with setting("goal", number):
             arguments = entry.given()
             for key in ("target", "lower", "upper"):
-                if names_file(arguments.get(key)):
-                    with setting(key):
-                        arguments[key] = _file(arguments[key], folder)
-                    inputs.append(arguments[key])
+                with setting(key):
+                    if curve := locate(arguments.get(key), folder):
+                        arguments[key] = curve
+                        inputs.append(Path(curve.file))
             goals.append(Goal(**arguments))
     with setting("goal"):
         spec = Specification(bench, dset, goals, table.max_parts)

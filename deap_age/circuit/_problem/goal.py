@@ -13,7 +13,7 @@ from .._analysis import Analysis, checked_temps
 from .._circuit import Circuit, Simulator
 from .._deck.netlist import ROOM_TEMPERATURE, node_name
 from .._result import Result
-from .curves import Curve, quantity, sample
+from ..goals.curves import Curve, Sweep, describe, judged, quantity, sample
 
 _MEASURE = re.compile(r"(v|vdb|vp|i)\s*\(\s*([^\s,]+?)\s*(?:,\s*([^\s,]+)\s*)?\)", re.IGNORECASE)
 _UNITS = {"v": "V", "i": "A", "vdb": "dB", "vp": "°"}
@@ -106,15 +106,10 @@ class Goal:
 
     def _bounds(self, target: Any, lower: Any, upper: Any, within: Any) -> list[NDArray[np.float64]]:
         values = self.analysis.values
-        chosen = np.ones(len(values), bool)
+        sweep, temps = Sweep(self.analysis.kind, self.analysis.source), self.temps.tolist()
+        unit, wanted = self.measure.unit.replace("°", "degrees"), {}
         with setting("within"):
-            if within is not None:
-                if np.shape(within) != (2,):
-                    raise ValueError("give [from, to]")
-                start, stop = sorted(map(quantity, within))
-                chosen = (values >= start - 1e-9 * abs(start)) & (values <= stop + 1e-9 * abs(stop))
-                if not chosen.any():
-                    raise ValueError(f"the sweep has no point from {start:g} to {stop:g}")
+            chosen = judged(values, within)
         with setting("target"):
             if (target is None) == (lower is None and upper is None):
                 raise ValueError("give either a target, or one or both of lower and upper")
@@ -126,12 +121,14 @@ class Goal:
         ):
             if curve is not None:
                 with setting(role):
-                    wanted = sample(curve, role, self.analysis, chosen, len(self.temps))
+                    wanted[role] = sample(curve, role, sweep, values[chosen], temps, str(self.measure), unit)
                 for side in sides:
-                    bounds[side][:, chosen] = wanted
+                    bounds[side][:, chosen] = wanted[role].values
         with setting("lower"):
             if (crossed := (bounds[0] > bounds[1]).any(axis=0)).any():
                 raise ValueError(f"lies above upper at {values[crossed][0]:g}")
+        self.summary = f"{self.name}: {describe(sweep, values[chosen], temps, unit, wanted)}"
+        """What was read: the judged range and the wanted values."""
         return bounds
 
     def _natural_resolution(self) -> float:
