@@ -22,6 +22,12 @@ class Node(NamedTuple):
     aggregation: str = "sum"
     gain: float = 1.0
     """An output's factor on the value that it returns. Its links carry the value without it."""
+    slope: float = 1.0
+    """A factor on the potential, before the activation."""
+    decay: float = 0.0
+    """The share of the potential that outlasts a step. The links supply the rest."""
+    centred: bool = False
+    """Whether the links that leave it carry 2 × value − 1."""
 
 
 class Edge(NamedTuple):

@@ -10,15 +10,17 @@ is the encoding's own affair, except that a state of zeros is the network at res
 
 import functools
 import struct
-from collections.abc import Callable, Iterable, Sequence
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numba
 import numpy as np
 from numba import types
 from numba.extending import intrinsic, overload
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from deap_common import export
 from deap_common.drawing import Graph
 from deap_common.kernels import kernel
 
@@ -28,6 +30,7 @@ Step = Callable[[Code, Floats, Floats, Floats, Floats], None]
 
 _VECTOR = types.Array(types.float64, 1, "C")
 _STEP_TYPES = (types.Array(types.int32, 1, "C"), _VECTOR, _VECTOR, _VECTOR, _VECTOR)
+_BOUND = "_address", "_entry", "_pack", "_given", "_returned", "_lock"
 
 
 def run_step(step: Any, code: Code, weights: Floats, state: Floats, inputs: Floats, outputs: Floats) -> None:
@@ -103,15 +106,16 @@ class Network:
         self._weights = np.ascontiguousarray(weights, np.float64)
         self._state = np.zeros(state_size)
         self._step = step
-        self._given, self._returned = np.empty(len(inputs)), np.empty(len(outputs))
         self._bind()
 
     def _bind(self) -> None:
         self._address, self._entry = _entries(self._step)
         self._pack = _packer(len(self.inputs))
+        self._given, self._returned = np.empty(len(self.inputs)), np.empty(len(self.outputs))
+        self._lock = threading.RLock()  # Every call of `activate` shares those two arrays.
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {k: v for k, v in vars(self).items() if k not in ("_address", "_entry", "_pack")}
+        state = {k: v for k, v in vars(self).items() if k not in _BOUND}
         step = getattr(self._step, "py_func", self._step)
         return state | {"_step": f"{step.__module__}:{step.__name__}"}  # By name, to meet its disk cache.
 
@@ -150,16 +154,25 @@ class Network:
         return self._address, self._code, self._weights, np.zeros(len(self._state))
 
     def activate(self, inputs: Iterable[float] = ()) -> list[float]:
-        """Take one step and keep the state. Returns a value for each output."""
-        try:
-            self._pack(self._given, 0, *inputs)
-        except (struct.error, TypeError):
-            raise ValueError(f"activate needs {self._wanted()}, but got {inputs!r:.200}") from None
-        self._entry(self._code, self._weights, self._state, self._given, self._returned)
-        return self._returned.tolist()
+        """Take one step and keep the state. Returns a value for each output.
+
+        A dict or a pandas Series is read by name. Threads take their steps one at a time, on one state.
+        """
+        if hasattr(inputs, "keys"):
+            inputs = self._by_name(inputs, inputs.keys())
+        with self._lock:
+            try:
+                self._pack(self._given, 0, *inputs)
+            except (struct.error, TypeError):
+                raise ValueError(f"activate needs {self._wanted()}, but got {inputs!r:.200}") from None
+            self._entry(self._code, self._weights, self._state, self._given, self._returned)
+            return self._returned.tolist()
 
     def predict(self, rows: ArrayLike) -> Floats:
-        """Outputs [row, output] for inputs [row, input]. Each row starts at rest; the state is left alone."""
+        """Outputs [row, output] for inputs [row, input]. Each row starts at rest; the state is left alone.
+
+        The columns of a DataFrame, a dict or a structured array are taken by name.
+        """
         table = self._table(rows)
         results = np.empty((len(table), len(self.outputs)))
         self._predict(table, results)
@@ -187,13 +200,40 @@ class Network:
         """Draw on matplotlib axes (new ones by default) and return them."""
         return self.graph().draw(ax)
 
+    def to_numpy(self) -> str:
+        """Source for a module that needs NumPy alone: `step(inputs)`, `reset()` and `predict(rows)`."""
+        return export.to_numpy(self.graph(), self.inputs, self.outputs)
+
+    def to_onnx(self, dtype: DTypeLike = np.float32) -> Any:
+        """One step as an ONNX model: `inputs` to `outputs` and, if it remembers, `state` to `next_state`."""
+        return export.to_onnx(self.graph(), self.inputs, self.outputs, dtype)
+
+    def to_networkx(self) -> Any:
+        """The nodes and links as a networkx `MultiDiGraph`."""
+        return export.to_networkx(self.graph())
+
     def _repr_svg_(self) -> str:
         return self.graph()._repr_svg_()
 
     def _wanted(self) -> str:
         return f"one number for each of the {len(self.inputs)} inputs ({', '.join(self.inputs):.200})"
 
-    def _table(self, rows: ArrayLike) -> Floats:
+    def _by_name(self, labelled: Any, labels: Iterable[Any]) -> list[Any]:
+        """Each input's entry. Labels that count from 0, as pandas' do by default, stand for positions."""
+        known = {str(label): label for label in labels}
+        if all(name in known for name in self.inputs):
+            return [labelled[known[name]] for name in self.inputs]
+        if list(known.values()) == list(range(len(self.inputs))):
+            return [labelled[label] for label in known.values()]
+        raise ValueError(
+            f"nothing is named {next(name for name in self.inputs if name not in known)!r} among "
+            f"{', '.join(known):.200}; give {self._wanted()} by name, or an array to go by position"
+        )
+
+    def _table(self, rows: Any) -> Floats:
+        labels = rows.dtype.names if isinstance(rows, np.ndarray) else _labels(rows)
+        if labels is not None and self.inputs:
+            rows = np.column_stack(self._by_name(rows, labels))
         table = np.ascontiguousarray(rows, np.float64)
         if table.shape == (0,):
             table = table.reshape(0, len(self.inputs))
@@ -201,6 +241,13 @@ class Network:
             raise ValueError(f"each row needs {self._wanted()}, but the rows have shape {table.shape}")
         # A read-only array is another type to numba, and would be compiled for again.
         return table if table.flags.writeable else table.copy()
+
+
+def _labels(rows: Any) -> Any:
+    """The column names of a dict, or of a table of pandas, polars or Arrow."""
+    return (
+        rows if isinstance(rows, Mapping) else getattr(rows, "column_names", getattr(rows, "columns", None))
+    )
 
 
 @functools.cache

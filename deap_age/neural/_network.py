@@ -198,6 +198,11 @@ class Network(network.Network):
         nodes = [*(Node(name, "input") for name in self.inputs), Node("1", "bias")]
         nodes += [Node(f"h{number + 1}", "hidden", activations[number]) for number in range(self.hidden)]
         nodes += [Node(name, "output", activations[i]) for i, name in enumerate(self.outputs, self.hidden)]
+        decays = self.weights[len(self.weights) - len(activations) :].tolist()
+        for at, decay in enumerate(decays, len(self.inputs) + 1):
+            sigmoid = nodes[at].activation == "sigmoid"
+            centred = sigmoid and nodes[at].role == "output"
+            nodes[at] = nodes[at]._replace(slope=_SLOPE if sigmoid else 1.0, decay=decay, centred=centred)
         links = zip(*(ends.tolist() for ends in self.links()), self.weights.tolist(), strict=False)
         return Graph(
             nodes, [Edge(source, target, weight, source >= target) for source, target, weight in links]

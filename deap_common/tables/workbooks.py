@@ -6,12 +6,14 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from .cells import NUMBER
+
 _MARKUP = 10
 """About how many bytes of a workbook's XML stand for one byte of the same table as CSV."""
 
 
 def read_sheet(path: Path, sheet: str | int | None, max_bytes: int) -> list[list[str]]:
-    """The rows of the sheet with this name or number from 1, or of the only one that holds anything."""
+    """The rows of the sheet with this name or number from 1, or of the only one that holds numbers."""
     try:
         with zipfile.ZipFile(path) as archive:
             size = sum(member.file_size for member in archive.infolist())
@@ -22,7 +24,7 @@ def read_sheet(path: Path, sheet: str | int | None, max_bytes: int) -> list[list
         raise ValueError(f"{path} cannot be read as an .xlsx workbook: {error}") from None
 
     if sheet is None:
-        titles = [title for title, rows in formulas.items() if any(map(any, rows))] or list(formulas)[:1]
+        titles = [title for title, rows in values.items() if _has_numbers(rows)] or list(values)[:1]
     else:
         titles = [title for number, title in enumerate(formulas, 1) if sheet in (title, number)][:1]
     if len(titles) != 1:
@@ -39,6 +41,10 @@ def read_sheet(path: Path, sheet: str | int | None, max_bytes: int) -> list[list
                 )
     width = max(map(len, rows), default=0)
     return [cells + [""] * (width - len(cells)) for cells in rows]
+
+
+def _has_numbers(rows: list[list[str]]) -> bool:
+    return any(NUMBER.fullmatch(cell) for cells in rows for cell in cells)
 
 
 def _load(path: Path, data_only: bool, max_bytes: int) -> dict[str, list[list[str]]]:

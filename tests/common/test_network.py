@@ -1,3 +1,7 @@
+import copy
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -47,3 +51,33 @@ def test_wrong_rows_are_named(network, rows):
 def test_the_arrays_keep_their_size(network):
     with pytest.raises(ValueError, match="broadcast"):
         network.state = [1, 2]
+
+
+def test_labelled_inputs_go_by_name(network):
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame({"note": ["x", "y"], "b": [1, 2], "a": [3, 4]})
+    for rows in (frame, frame.to_dict("list"), frame.to_records(), pandas.DataFrame([[3, 1], [4, 2]])):
+        assert network.predict(rows).tolist() == [[13], [24]]
+    assert network.sequence(frame).tolist() == [[13], [37]]
+    assert network.activate(frame.iloc[0]) == [50] and network.activate({"b": 1, "a": 0}) == [60]
+    with pytest.raises(ValueError, match="nothing is named 'a' among b, A"):
+        network.predict(pandas.DataFrame({"b": [1], "A": [2]}))
+
+
+def test_threads_do_not_see_each_others_inputs(network):
+    class Yielding:
+        """A number at which Python switches threads."""
+
+        def __init__(self, value):
+            self.value = value
+
+        def __float__(self):
+            time.sleep(1e-4)
+            return self.value
+
+    def run(value):
+        return [network.activate([value, Yielding(-value / 10)])[0] for _ in range(20)]
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(run, [10.0, 20.0, 30.0, 40.0])) == [[0] * 20] * 4
+    assert copy.deepcopy(network).activate([1, 0]) == [1] and network.state.tolist() == [0]

@@ -49,7 +49,8 @@ def fold(text: str) -> str:
 
 def read_heading(text: str, under: str = "") -> Heading:
     """Take apart `Vout (mV) at 25 °C`, `t/ms` or `V(out)`. `under` is its cell in the row of units."""
-    temperature = None
+    capitals = text.isupper()
+    temperature, text = None, text.translate(str.maketrans("（）［］{}", "()[]()"))
     if (match := _TEMPERATURE.search(text)) and not re.search(r"\b[vi]\(\w*$", text[: match.start()], re.I):
         value = float((match[1] or match[3] or match[4]).replace("−", "-"))
         scale = read_unit(match[2] or "C")
@@ -74,6 +75,8 @@ def read_heading(text: str, under: str = "") -> Heading:
     text = _BRACKETS.sub(take, text).strip()
     if not any(units) and (match := _SUFFIX.fullmatch(text)) and _ends_in_unit(match[1] or "", match[2]):
         text, units = match[1] or "", [match[2]]
+    if capitals:  # As in SPICE, M is then milli, but for MHZ and MOHM.
+        units = [re.sub(r"^M(?=V|A|S|ILLI)", "m", unit) for unit in units]
     stated = {read_unit(unit) or unit: unit for unit in (*units, under) if unit}
     return Heading(fold(text), " and ".join(stated.values()), temperature)
 
