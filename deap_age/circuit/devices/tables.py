@@ -1,25 +1,321 @@
-"""A MOSFET as a smooth table of its currents, charges and noise."""
+"""A MOSFET as a smooth table of its currents, charges and noise.
+
+A table is made of cubic splines, in the voltages of an n-channel device. It has two halves: one for
+vds > 0, and one with source and drain exchanged, which in a symmetric device is the same one. The axes
+of a half are the overdrive vgs − threshold(vbs), vds and vbs. Measuring the gate from the threshold keeps
+the bend between weak and strong inversion in one place, where the knots are dense. The two junctions
+have fine tables of their own, each in one voltage.
+
+In the flat array there follow each other a header, the three axes, the threshold, the two junctions and
+the halves.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from deap_common.kernels import inner
+from deap_common.kernels import inlined, inner
+
+from ..._simd import Vector, lane_bits
+from ..._simd import lane as item
 
 TABLE_TYPE = np.float32
 ROWS = 27
 """The rows of `look_up`'s result."""
 
+Floats = NDArray[np.float64]
+Table = NDArray[TABLE_TYPE]
+
+CHANNEL, GATE, BULK, DRAIN_CHARGE, GATE_CHARGE, BULK_CHARGE, WHITE, FLICKER = range(8)
+"""The quantities of a half. The channel current is `onset` × exp(CHANNEL), the white noise is exp(WHITE), and
+the flicker noise is `onset` ** flicker_power × exp(FLICKER). GATE and BULK are the currents into those pins,
+without the junctions'."""
+MOST_KNOTS = 64
+JUNCTION_STEP = 1 / 128
+
+_KNEE = 1 / 8
+_BLEND = 1e-4
+"""Within this many volts of vds = 0, one half fades into the other."""
+
+# The header.
+_POLARITY, _VOLTS, _FLICKER_POWER, _FLICKER_EXPONENT = range(4)
+_JUNCTION_LOWEST, _JUNCTION_COUNT, _ROW, _PLANE, _FORWARD, _REVERSE = range(4, 10)
+# An axis: its ends, how far it reaches past each, the edges between its intervals, and their polynomials.
+_LOW, _HIGH, _REACH_BELOW, _REACH_ABOVE = range(4)
+_EDGES = 16
+_POLYNOMIALS = _EDGES + MOST_KNOTS
+_AXIS = _POLYNOMIALS + 32 * MOST_KNOTS
+_OVERDRIVE, _VDS, _VBS, _THRESHOLD = range(16, 17 + 3 * _AXIS, _AXIS)
+_JUNCTIONS = _THRESHOLD + MOST_KNOTS
+
+
+class Grid(NamedTuple):
+    """The knots of the three axes, in volts. Each must be exact in `TABLE_TYPE`."""
+
+    vbs: Floats
+    vds: Floats
+    overdrive: Floats
+
+
+class Half(NamedTuple):
+    quantities: Floats
+    """[vbs, vds, overdrive, quantity]"""
+    source_leak: Floats
+    """[vbs, overdrive]: what leaves by the source at vds = 0, without its junction's current."""
+
+
+class Samples(NamedTuple):
+    """An n-channel device's values at the knots, or those of a p-channel one with every sign changed."""
+
+    polarity: float
+    volts: float
+    grid: Grid
+    threshold: Floats
+    """[vbs]"""
+    junction_lowest: float
+    junctions: Floats
+    """[source or drain, voltage]: the current from the bulk, in steps of `JUNCTION_STEP` from the lowest."""
+    halves: Sequence[Half]
+    """One for a symmetric device, and otherwise two."""
+    flicker_power: float
+    flicker_exponent: float
+
+
+def onset(vds: Floats, volts: float) -> Floats:
+    """The factor that takes the channel current through zero, and keeps it rising far outside the grid."""
+    return _onset.py_func(vds, volts)[0]  # type: ignore[attr-defined]
+
+
+def pack(samples: Samples) -> Table:
+    """The table whose splines pass through the samples. Its length is a multiple of 16."""
+    grid, reach = samples.grid, samples.volts / 2
+    halves = [_half_coefficients(half, grid) for half in samples.halves]
+    junctions = _junction_coefficients(samples.junctions)
+    middle = [
+        _axis(grid.overdrive, reach, reach),
+        _axis(grid.vds, reach, reach),
+        _axis(grid.vbs, reach, 0.25),  # A conducting junction holds the body near the last knot.
+        _padded(_coefficients(samples.threshold, grid.vbs, 0), MOST_KNOTS),
+        _padded(junctions.ravel(), 16),
+    ]
+    header = np.zeros(_OVERDRIVE)
+    header[[_POLARITY, _VOLTS]] = samples.polarity, samples.volts
+    header[[_FLICKER_POWER, _FLICKER_EXPONENT]] = samples.flicker_power, samples.flicker_exponent
+    header[[_JUNCTION_LOWEST, _JUNCTION_COUNT]] = samples.junction_lowest, junctions.shape[1]
+    header[[_ROW, _PLANE]] = halves[0][0, 0].size, halves[0][0].size
+    header[_FORWARD] = header.size + sum(map(len, middle))
+    header[_REVERSE] = header[_FORWARD] + (len(halves) - 1) * halves[0].size
+    return _padded(np.concatenate([header, *middle, *map(np.ravel, halves)]), 16).astype(TABLE_TYPE)
+
+
+def _padded(values: Floats, multiple: int, filler: float = 0.0) -> Floats:
+    return np.pad(values, (0, -len(values) % multiple), constant_values=filler)
+
+
+def spline(values: Floats, knots: Floats, axis: int = 0) -> Any:
+    """The cubic spline through `values` along one axis."""
+    from scipy.interpolate import make_interp_spline  # Slow to import, and a cached table does not need it.
+
+    return make_interp_spline(knots, values, axis=axis)
+
+
+def _coefficients(values: Floats, knots: Floats, axis: int) -> Floats:
+    return np.moveaxis(spline(values, knots, axis).c, 0, axis)
+
+
+def _half_coefficients(half: Half, grid: Grid) -> Floats:
+    """[vbs, row, overdrive, quantity]. Row 0 begins with the source's leak, and the others go with vds."""
+    rows = np.pad(_coefficients(half.quantities, grid.vds, 1), [(0, 0), (1, 0), (0, 0), (0, 0)])
+    rows[:, 0, :, 0] = half.source_leak
+    return _coefficients(_coefficients(rows, grid.vbs, 0), grid.overdrive, 2)
+
+
+def _junction_coefficients(currents: Floats) -> Floats:
+    """Those of evenly spaced B-splines, from one step below the lowest voltage to one above the highest."""
+    steps = np.arange(-1.0, currents.shape[1] + 1)
+    curve = spline(currents, steps[1:-1], 1)
+    return curve(steps) - curve(steps, 2) / 6
+
+
+def _axis(knots: Floats, reach_below: float, reach_above: float) -> Floats:
+    basis = spline(np.zeros((len(knots), len(knots))), knots)
+    basis.c = np.eye(len(knots))
+    starts = basis.t[3:-4]
+    intervals = np.arange(len(starts))[:, None]
+    # [interval, power of the distance from its start, one of the four B-splines that are not zero there]
+    polynomials = np.stack(
+        [basis(starts, n)[intervals, intervals + np.arange(4)] / math.factorial(n) for n in range(4)], 1
+    )
+    # Each is stored as the sum of two numbers, or the spline would step at its knots.
+    leading = polynomials.astype(TABLE_TYPE)
+    axis = np.zeros(_AXIS)
+    axis[[_LOW, _HIGH, _REACH_BELOW, _REACH_ABOVE]] = knots[0], knots[-1], reach_below, reach_above
+    axis[_EDGES:_POLYNOMIALS] = _padded(starts, MOST_KNOTS, float(np.finfo(TABLE_TYPE).max))
+    axis[_POLYNOMIALS:][: 32 * len(starts)] = np.stack([leading, polynomials - leading], 1).ravel()
+    return axis
+
+
+def _loader(count: int, dtype: Any) -> Any:
+    """A function that gives `data[at : at + count]` as a vector, wherever `at` lies."""
+
+    @intrinsic
+    def load(typing: Any, data: Any, at: Any) -> Any:
+        def lower(context: Any, builder: Any, sig: Any, values: Any) -> Any:
+            first = builder.gep(context.make_array(data)(context, builder, values[0]).data, [values[1]])
+            stored = ir.VectorType(ir.FloatType(), count)
+            found = builder.load(builder.bitcast(first, stored.as_pointer()), align=4)
+            wanted = context.get_value_type(sig.return_type)
+            return found if wanted == stored else builder.fpext(found, wanted)
+
+        return (Vector(dtype, count)(data, types.intp), lower) if data.dtype == types.float32 else None
+
+    return load
+
+
+_four, _eight, _edges = _loader(4, types.float64), _loader(8, types.float64), _loader(MOST_KNOTS, types.float32)
+
+
+@intrinsic
+def _replaced(typing: Any, vector: Any, index: Any, value: Any) -> Any:
+    def lower(context: Any, builder: Any, sig: Any, values: Any) -> Any:
+        return builder.insert_element(values[0], values[2], values[1])
+
+    return vector(vector, types.intp, vector.dtype), lower
+
+
+@intrinsic
+def _count_bits(typing: Any, bits: Any) -> Any:
+    return bits(bits), lambda context, builder, sig, values: builder.ctpop(values[0])
+
+
+@inlined
+def _total(four: Any) -> float:
+    return (item(four, 0) + item(four, 1)) + (item(four, 2) + item(four, 3))
+
+
+@inlined
+def _onset(vds: Any, volts: float) -> tuple[Any, Any]:
+    """`onset` and its derivative."""
+    inverse = 1 / np.sqrt(vds * vds + _KNEE**2)
+    growth = 0.1 / volts
+    rise = 1 + growth * vds
+    return vds * inverse * rise, inverse * ((_KNEE * inverse) ** 2 * rise + growth * vds)
+
+
+@inlined
+def _weights(data: Table, axis: int, voltage: float) -> tuple[int, Any, Any]:
+    """The first of the four coefficients that count at `voltage`, their weights, and the weights' slopes.
+
+    Past an end the spline follows its tangent, ever more slowly, for no more than the axis' reach.
+    """
+    inside = min(max(voltage, np.float64(data[axis + _LOW])), np.float64(data[axis + _HIGH]))
+    first = max(_count_bits(lane_bits(_edges(data, axis + _EDGES) <= inside)) - 1, 0)
+    distance = inside - data[axis + _EDGES + first]
+    at = axis + _POLYNOMIALS + 32 * first
+    constant = _four(data, at) + _four(data, at + 16)
+    linear = _four(data, at + 4) + _four(data, at + 20)
+    square = _four(data, at + 8) + _four(data, at + 24)
+    cube = _four(data, at + 12) + _four(data, at + 28)
+    weights = constant + distance * (linear + distance * (square + distance * cube))
+    slopes = linear + distance * (2 * square + 3 * distance * cube)
+    beyond = voltage - inside
+    if beyond != 0:
+        fade = 1 / (1 + abs(beyond) / data[axis + (_REACH_ABOVE if beyond > 0 else _REACH_BELOW)])
+        return first, weights + beyond * fade * slopes, fade * fade * slopes
+    return first, weights, slopes
+
+
+@inlined
+def _combined(weights: Any, four: Any) -> Any:
+    a, b, c, d = four
+    return item(weights, 0) * a + item(weights, 1) * b + item(weights, 2) * c + item(weights, 3) * d
+
+
+@inlined
+def _along(data: Table, at: int, weights: Any, slopes: Any) -> tuple[Any, Any]:
+    four = _eight(data, at), _eight(data, at + 8), _eight(data, at + 16), _eight(data, at + 24)
+    return _combined(weights, four), _combined(slopes, four)
+
+
+@inlined
+def _pins(quantities: Any, from_source: float, exchanged: bool) -> Any:
+    """Put the drain's current in the first place, and make it and the charge those of the true drain."""
+    if exchanged:
+        charge = item(quantities, DRAIN_CHARGE) + item(quantities, GATE_CHARGE) + item(quantities, BULK_CHARGE)
+        return _replaced(_replaced(quantities, DRAIN_CHARGE, -charge), CHANNEL, -from_source)
+    return _replaced(quantities, CHANNEL, from_source - item(quantities, GATE) - item(quantities, BULK))
+
 
 @inner
-def look_up(
-    data: NDArray[TABLE_TYPE],
-    start: int,
-    vgs: float,
-    vds: float,
-    vbs: float,
-    out: NDArray[np.float64],
-    lane: int,
-) -> None:
+def _half(data: Table, start: int, vgs: float, vds: float, vbs: float, exchanged: bool) -> Any:
+    """The pins' currents and charges and the noise by one half, and their slopes by vgs, vds and vbs."""
+    if exchanged:
+        vgs, vds, vbs = vgs - vds, -vds, vbs - vds
+    first_b, weights_b, slopes_b = _weights(data, start + _VBS, vbs)
+    first_d, weights_d, slopes_d = _weights(data, start + _VDS, vds)
+    threshold = _four(data, start + _THRESHOLD + first_b)
+    first_g, weights_g, slopes_g = _weights(data, start + _OVERDRIVE, vgs - _total(weights_b * threshold))
+
+    row, plane = int(data[start + _ROW]), int(data[start + _PLANE])
+    corner = start + int(data[start + (_REVERSE if exchanged else _FORWARD)]) + first_b * plane + 8 * first_g
+    value = by_g = by_d = by_b = leak = leak_by_g = leak_by_b = 0 * _eight(data, start)
+    for layer in range(4):
+        at = corner + layer * plane
+        weight, slope = item(weights_b, layer), item(slopes_b, layer)
+        here, here_by_g = _along(data, at, weights_g, slopes_g)
+        leak += weight * here
+        leak_by_g += weight * here_by_g
+        leak_by_b += slope * here
+        at += (first_d + 1) * row
+        a, a_by_g = _along(data, at, weights_g, slopes_g)
+        b, b_by_g = _along(data, at + row, weights_g, slopes_g)
+        c, c_by_g = _along(data, at + 2 * row, weights_g, slopes_g)
+        d, d_by_g = _along(data, at + 3 * row, weights_g, slopes_g)
+        here = _combined(weights_d, (a, b, c, d))
+        value += weight * here
+        by_g += weight * _combined(weights_d, (a_by_g, b_by_g, c_by_g, d_by_g))
+        by_d += weight * _combined(slopes_d, (a, b, c, d))
+        by_b += slope * here
+    body_effect = _total(slopes_b * threshold)
+    by_b -= body_effect * by_g
+    leak_by_b -= body_effect * leak_by_g
+
+    factor, factor_by_d = _onset(vds, np.float64(data[start + _VOLTS]))
+    saturated = math.exp(item(value, CHANNEL))
+    channel = factor * saturated
+    flicker = math.exp(item(value, FLICKER) + data[start + _FLICKER_POWER] * math.log(abs(factor) + 1e-30))
+    value = _replaced(_replaced(value, WHITE, math.exp(item(value, WHITE))), FLICKER, flicker)
+    value = _pins(value, channel + item(leak, 0), exchanged)
+    by_g = _pins(by_g, channel * item(by_g, CHANNEL) + item(leak_by_g, 0), exchanged)
+    by_d = _pins(by_d, channel * item(by_d, CHANNEL) + factor_by_d * saturated, exchanged)
+    by_b = _pins(by_b, channel * item(by_b, CHANNEL) + item(leak_by_b, 0), exchanged)
+    return value, by_g, -(by_g + by_d + by_b) if exchanged else by_d, by_b
+
+
+@inlined
+def _junction(data: Table, start: int, side: int, voltage: float) -> tuple[float, float]:
+    """The current from the bulk to the source (0) or the drain (1), and its slope. Both ends are straight."""
+    count = int(data[start + _JUNCTION_COUNT])
+    steps = (voltage - data[start + _JUNCTION_LOWEST]) / JUNCTION_STEP
+    inside = min(steps, count - 3.0) if steps > 0 else 0.0
+    first = min(int(inside), count - 4)
+    four = _four(data, start + _JUNCTIONS + side * count + first)
+    a, b, c, d = item(four, 0), item(four, 1), item(four, 2), item(four, 3)
+    linear, square, cube = (c - a) * 0.5, (a + c) * 0.5 - b, (d - a) * (1 / 6) + (b - c) * 0.5
+    t = inside - first
+    slope = linear + t * (2 * square + 3 * t * cube)
+    current = b + square * (1 / 3) + t * (linear + t * (square + t * cube))
+    return current + slope * (steps - inside), slope / JUNCTION_STEP
+
+
+@inner
+def look_up(data: Table, start: int, vgs: float, vds: float, vbs: float, out: Floats, lane: int) -> None:
     """Evaluate the table at `data[start:]` into column `lane` of `out[ROWS, 8]`, for one device (m = 1).
 
     The voltages have their true signs. Rows 8k to 8k + 7 belong to pin k (drain, gate, bulk): the current
@@ -27,5 +323,35 @@ def look_up(
     rest. Rows 24 to 26 are the noise from drain to source: the white density in A²/Hz, the flicker
     density at 1 Hz, and the exponent of the frequency by which flicker falls.
     """
-    for row in range(ROWS):
-        out[row, lane] = np.nan
+    polarity = np.float64(data[start + _POLARITY])
+    vgs, vds, vbs = polarity * vgs, polarity * vds, polarity * vbs
+    value, by_g, by_d, by_b = _half(data, start, vgs, vds, vbs, vds < 0)
+    if abs(vds) < _BLEND:
+        # The halves meet in value, but a compact model's own capacitances may jump here.
+        other, other_by_g, other_by_d, other_by_b = _half(data, start, vgs, vds, vbs, vds >= 0)
+        t = abs(vds) / _BLEND
+        share = 0.5 - t * (0.75 - 0.25 * t * t)
+        share_by_d = (1 - t * t) * (0.75 if vds < 0 else -0.75) / _BLEND
+        by_g += share * (other_by_g - by_g)
+        by_d += share * (other_by_d - by_d) + share_by_d * (other - value)
+        by_b += share * (other_by_b - by_b)
+        value += share * (other - value)
+
+    for pin in range(3):
+        for row, quantity in ((8 * pin, CHANNEL + pin), (8 * pin + 4, DRAIN_CHARGE + pin)):
+            out[row, lane] = polarity * item(value, quantity)
+            out[row + 1, lane] = item(by_g, quantity)
+            out[row + 2, lane] = item(by_d, quantity)
+            out[row + 3, lane] = item(by_b, quantity)
+    out[24, lane] = item(value, WHITE)
+    out[25, lane] = item(value, FLICKER)
+    out[26, lane] = data[start + _FLICKER_EXPONENT]
+
+    to_source, source_conductance = _junction(data, start, 0, vbs)
+    to_drain, drain_conductance = _junction(data, start, 1, vbs - vds)
+    out[0, lane] -= polarity * to_drain
+    out[2, lane] += drain_conductance
+    out[3, lane] -= drain_conductance
+    out[16, lane] += polarity * (to_source + to_drain)
+    out[18, lane] -= drain_conductance
+    out[19, lane] += source_conductance + drain_conductance
