@@ -16,6 +16,8 @@ _INSTALL = (
     "install it with `apt install libngspice0` (Debian, Ubuntu) or `brew install libngspice` (macOS), "
     "or set NGSPICE_LIBRARY_PATH to the library's file"
 )
+_ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_THREAD_LIMIT": "1"}
+"""ngspice would share BSIM transistors between two threads, which spend most of their time waiting."""
 _LIFETIME = 20_000
 """Decks for one child. ngspice loses a little memory on each."""
 
@@ -47,7 +49,7 @@ class _Child:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", str(script), str(far_end.fileno()), str(os.getpid())],
                 pass_fds=[far_end.fileno()],
-                env=os.environ | {"NGSPICE_LIBRARY_PATH": library, "OPENBLAS_NUM_THREADS": "1"},
+                env=os.environ | _ONE_THREAD | {"NGSPICE_LIBRARY_PATH": library},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
