@@ -11,7 +11,7 @@ the halves.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -98,10 +98,10 @@ def pack(samples: Samples) -> Table:
     halves = [_half_coefficients(half, grid) for half in samples.halves]
     junctions = _junction_coefficients(samples.junctions)
     middle = [
-        _axis(grid.overdrive, reach, reach),
-        _axis(grid.vds, reach, reach),
-        _axis(grid.vbs, reach, 0.25),  # A conducting junction holds the body near the last knot.
-        _padded(_coefficients(samples.threshold, grid.vbs, 0), MOST_KNOTS),
+        _axis(spline, grid.overdrive, reach, reach),
+        _axis(spline, grid.vds, reach, reach),
+        _axis(body_spline, grid.vbs, reach, 0.25),  # A conducting junction holds the body near the last knot.
+        _padded(body_spline(samples.threshold, grid.vbs).c, MOST_KNOTS),
         _padded(junctions.ravel(), 16),
     ]
     header = np.zeros(_OVERDRIVE)
@@ -118,22 +118,27 @@ def _padded(values: Floats, multiple: int, filler: float = 0.0) -> Floats:
     return np.pad(values, (0, -len(values) % multiple), constant_values=filler)
 
 
-def spline(values: Floats, knots: Floats, axis: int = 0) -> Any:
-    """The cubic spline through `values` along one axis."""
+def spline(values: Floats, knots: Floats, axis: int = 0, joints: Floats | None = None) -> Any:
+    """The cubic spline through `values` along one axis. Its coefficients have that axis first."""
     from scipy.interpolate import make_interp_spline  # Slow to import, and a cached table does not need it.
 
-    return make_interp_spline(knots, values, axis=axis)
+    return make_interp_spline(knots, values, t=joints, axis=axis)
 
 
-def _coefficients(values: Floats, knots: Floats, axis: int) -> Floats:
-    return np.moveaxis(spline(values, knots, axis).c, 0, axis)
+def body_spline(values: Floats, vbs: Floats, axis: int = 0) -> Any:
+    """A spline along vbs that up to 0 V takes no notice of the values above.
+
+    Compact models change their equations there, and most transistors work at that very point.
+    """
+    reverse, forward = vbs[vbs <= 0], vbs[vbs > 0]
+    return spline(values, vbs, axis, np.r_[[vbs[0]] * 4, reverse[2:-2], 0, 0, forward[:-2], [vbs[-1]] * 4])
 
 
 def _half_coefficients(half: Half, grid: Grid) -> Floats:
     """[vbs, row, overdrive, quantity]. Row 0 begins with the source's leak, and the others go with vds."""
-    rows = np.pad(_coefficients(half.quantities, grid.vds, 1), [(0, 0), (1, 0), (0, 0), (0, 0)])
-    rows[:, 0, :, 0] = half.source_leak
-    return _coefficients(_coefficients(rows, grid.vbs, 0), grid.overdrive, 2)
+    rows = np.pad(spline(half.quantities, grid.vds, 1).c, [(1, 0), (0, 0), (0, 0), (0, 0)])
+    rows[0, :, :, 0] = half.source_leak
+    return np.moveaxis(spline(body_spline(rows, grid.vbs, 1).c, grid.overdrive, 2).c, 0, 2)
 
 
 def _junction_coefficients(currents: Floats) -> Floats:
@@ -143,8 +148,8 @@ def _junction_coefficients(currents: Floats) -> Floats:
     return curve(steps) - curve(steps, 2) / 6
 
 
-def _axis(knots: Floats, reach_below: float, reach_above: float) -> Floats:
-    basis = spline(np.zeros((len(knots), len(knots))), knots)
+def _axis(fit: Callable[..., Any], knots: Floats, reach_below: float, reach_above: float) -> Floats:
+    basis = fit(np.eye(len(knots)), knots)
     basis.c = np.eye(len(knots))
     starts = basis.t[3:-4]
     intervals = np.arange(len(starts))[:, None]
@@ -178,7 +183,11 @@ def _loader(count: int, dtype: Any) -> Any:
     return load
 
 
-_four, _eight, _edges = _loader(4, types.float64), _loader(8, types.float64), _loader(MOST_KNOTS, types.float32)
+_four, _eight, _edges = (
+    _loader(4, types.float64),
+    _loader(8, types.float64),
+    _loader(MOST_KNOTS, types.float32),
+)
 
 
 @intrinsic
@@ -247,7 +256,9 @@ def _along(data: Table, at: int, weights: Any, slopes: Any) -> tuple[Any, Any]:
 def _pins(quantities: Any, from_source: float, exchanged: bool) -> Any:
     """Put the drain's current in the first place, and make it and the charge those of the true drain."""
     if exchanged:
-        charge = item(quantities, DRAIN_CHARGE) + item(quantities, GATE_CHARGE) + item(quantities, BULK_CHARGE)
+        charge = (
+            item(quantities, DRAIN_CHARGE) + item(quantities, GATE_CHARGE) + item(quantities, BULK_CHARGE)
+        )
         return _replaced(_replaced(quantities, DRAIN_CHARGE, -charge), CHANNEL, -from_source)
     return _replaced(quantities, CHANNEL, from_source - item(quantities, GATE) - item(quantities, BULK))
 

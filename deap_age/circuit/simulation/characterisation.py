@@ -7,7 +7,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..devices.tables import JUNCTION_STEP, MOST_KNOTS, Floats, Grid, Half, Samples, onset, spline
+from ..devices.tables import (
+    JUNCTION_STEP,
+    MOST_KNOTS,
+    Floats,
+    Grid,
+    Half,
+    Samples,
+    body_spline,
+    onset,
+    spline,
+)
 from .tracer import Tracer
 
 _NEAR_ZERO = 2.0**-13
@@ -44,14 +54,16 @@ def characterise(tracer: Tracer, volts: float) -> Samples:
         tracers.pop()
 
     # Capacitances and noise cost ten times as much as currents, and can do with fewer points.
-    sparse = Grid(_thinned(vbs, 2), np.maximum(_thinned(grid.vds, 2), _NEAR_ZERO), grid.overdrive)
+    sparse = Grid(vbs, np.maximum(_thinned(grid.vds, 2), _NEAR_ZERO), grid.overdrive)
     sparse_threshold = threshold[np.isin(vbs, sparse.vbs)]
     dense = grid._replace(vds=np.insert(grid.vds, 1, _NEAR_ZERO))
     currents = [
         _currents(one.currents(dense, threshold), dense, junctions, source, volts)
         for source, one in enumerate(tracers)
     ]
-    capacitances = [_resampled(one.capacitances(sparse, sparse_threshold), sparse, grid, 1) for one in tracers]
+    capacitances = [
+        _resampled(one.capacitances(sparse, sparse_threshold), sparse, grid, 1) for one in tracers
+    ]
     noises = [_separated(one.noise(sparse, sparse_threshold)) for one in tracers]
 
     channels = [half.quantities[..., 0] for half in currents]
@@ -66,7 +78,9 @@ def characterise(tracer: Tracer, volts: float) -> Samples:
         ]
         halves.append(half._replace(quantities=np.block([half.quantities, charge, np.stack(logarithms, -1)])))
     lowest, exponent = junctions.voltages[0], noises[0].exponent
-    return Samples(tracer.polarity, volts, grid, threshold, lowest, junctions.currents, halves, power, exponent)
+    return Samples(
+        tracer.polarity, volts, grid, threshold, lowest, junctions.currents, halves, power, exponent
+    )
 
 
 def _junctions(tracer: Tracer, volts: float) -> _Junctions:
@@ -88,7 +102,7 @@ def _body_knots(junctions: _Junctions, volts: float) -> Floats:
     """They end where the junctions' current begins to hide the channel's."""
     conducting = (junctions.currents.sum(0) > 1e-5) & (junctions.voltages > 0)
     highest = np.clip(junctions.voltages[conducting].min(initial=1.0), 0.25, 0.75)
-    forward = _knots(highest, lambda _: highest / 4, 5)
+    forward = JUNCTION_STEP * np.round(np.array([0, 0.06, 0.3, 0.65, 1]) * highest / JUNCTION_STEP)
     return np.concatenate([-_knots(volts, lambda v: 0.12 + 0.2 * v, 13)[:0:-1], forward])
 
 
@@ -134,9 +148,10 @@ def _alike(tracers: list[Tracer], grid: Grid, threshold: Floats) -> bool:
 
 
 def _resampled(values: Floats, given: Grid, wanted: Grid, first_axis: int = 0) -> Floats:
-    for axis, (old, new) in enumerate(zip(given, wanted, strict=True), first_axis):
+    axes = zip((body_spline, spline, spline), given, wanted, strict=True)
+    for axis, (fit, old, new) in enumerate(axes, first_axis):
         if not np.array_equal(old, new):
-            values = spline(values, old, axis)(new)
+            values = fit(values, old, axis)(new)
     return values
 
 
@@ -158,7 +173,9 @@ def _currents(measured: Floats, grid: Grid, junctions: _Junctions, source_side: 
     to_source, to_drain = junctions.at(source_side, vbs), junctions.at(1 - source_side, vbs - vds)
     channel = (into_source[:, :1] - into_source)[:, 1:]
     # Conducting junctions disturb each other through the body's resistance, whatever the gate does.
-    conducting = (grid.vbs > 0) & (abs(junctions.currents.sum(0)[np.searchsorted(junctions.voltages, grid.vbs)]) > 1e-9)
+    conducting = (grid.vbs > 0) & (
+        abs(junctions.currents.sum(0)[np.searchsorted(junctions.voltages, grid.vbs)]) > 1e-9
+    )
     disturbance = np.where(conducting[:, None, None], channel[..., :1], 0)
     channel = (channel - disturbance) / onset(vds[1:], volts)
     least = _LEAST_CURRENT + 1e-2 * abs(disturbance) / onset(vds[1:], volts) + 1e-5 * abs(to_source)
@@ -173,7 +190,8 @@ def _currents(measured: Floats, grid: Grid, junctions: _Junctions, source_side: 
 
 
 def _integral(values: Floats, knots: Floats, axis: int, start: int) -> Floats:
-    found = spline(values, knots, axis).antiderivative()(knots)
+    """Along an axis of the grid, from the knot numbered `start`."""
+    found = (spline if axis else body_spline)(values, knots, axis).antiderivative()(knots)
     return found - found.take([start], axis)
 
 
@@ -188,17 +206,21 @@ def _charges(
     """
     off = int(np.searchsorted(grid.overdrive, -0.3))
     saturated = int(np.searchsorted(grid.vds, 0.6 * volts))
-    body_effect = spline(threshold, grid.vbs)(grid.vbs, 1)[:, None, None]
+    body_effect = body_spline(threshold, grid.vbs)(grid.vbs, 1)[:, None, None]
 
     def exchanged(charges: Floats) -> Floats:
         return np.concatenate([-charges.sum(-1, keepdims=True), charges[..., 1:]], -1)
 
     by_gate, _, by_bulk = (capacitances[0][:, :, 0] + exchanged(capacitances[-1][:, :, 0])) / 2
-    at_zero = _integral((by_bulk + body_effect * by_gate)[:, [off]], grid.vbs, 0, int(np.searchsorted(grid.vbs, 0)))
+    at_zero = _integral(
+        (by_bulk + body_effect * by_gate)[:, [off]], grid.vbs, 0, int(np.searchsorted(grid.vbs, 0))
+    )
     at_zero = at_zero + _integral(by_gate, grid.overdrive, 1, off)
 
     found = []
-    for shared, (by_gate, by_drain, _), channel in zip((at_zero, exchanged(at_zero)), capacitances, channels, strict=False):
+    for shared, (by_gate, by_drain, _), channel in zip(
+        (at_zero, exchanged(at_zero)), capacitances, channels, strict=False
+    ):
         charges = _integral(by_drain, grid.vds, 1, saturated)
         charges += _integral(by_gate[:, [saturated]], grid.overdrive, 2, off)
         misfit = shared[:, None] - charges[:, :1]
@@ -216,7 +238,9 @@ def _separated(densities: Floats) -> _Noise:
     exponent = float(np.median(np.log10(first[clear] / second[clear]))) if clear.any() else 1.0
     flicker = np.where(clear, first / (1 - 10**-exponent), 0)
     white = densities[2] - flicker / 100**exponent
-    return _Noise(white - white[..., :1], flicker, exponent)  # What is left when it is off is not the channel's.
+    return _Noise(
+        white - white[..., :1], flicker, exponent
+    )  # What is left when it is off is not the channel's.
 
 
 def _flicker_power(flicker: Floats, grid: Grid) -> float:

@@ -126,7 +126,9 @@ def _filled(titles: dict[_Recipe, str]) -> dict[_Recipe, Table]:
                 return table
             keeper = idle.get()
             try:
-                tracer = Tracer(keeper.ask, titles[recipe], recipe.card, recipe.settings, recipe.polarity, recipe.temp)
+                tracer = Tracer(
+                    keeper.ask, titles[recipe], recipe.card, recipe.settings, recipe.polarity, recipe.temp
+                )
                 table = pack(characterise(tracer, recipe.volts))
             finally:
                 idle.put(keeper)

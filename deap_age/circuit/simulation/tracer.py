@@ -118,7 +118,8 @@ class Tracer:
     def _at_each(self, grid: Grid, threshold: Floats, analysis: str) -> list[str]:
         commands = []
         for vbs, vgs in zip(grid.vbs, threshold, strict=True):
-            commands += [f"alter @vb[dc]={self._volts(vbs)}", f"alter @vg[dc]={self._volts(vgs)}"]
+            # A junction's capacitance may jump at 0 V, where rounding would choose the side.
+            commands += [f"alter @vb[dc]={self._volts(vbs - 1e-5)}", f"alter @vg[dc]={self._volts(vgs)}"]
             for vds in grid.vds:
                 commands += [f"alter @vd[dc]={self._volts(vds)}", analysis]
         return commands
@@ -129,7 +130,9 @@ class Tracer:
 
     def _run(self, lines: list[str], commands: list[str]) -> list[Plot]:
         options = f".options reltol=1e-6 vntol=1e-9 temp={self.temp!r}"
-        status, answer = self.ask("\n".join(["tracer", self.card, options, *lines, ".end"]), commands, _SECONDS)
+        status, answer = self.ask(
+            "\n".join(["tracer", self.card, options, *lines, ".end"]), commands, _SECONDS
+        )
         if status == "refused":
             raise ValueError(f"ngspice refuses {self.title}: {answer}")
         if status != "solved":
