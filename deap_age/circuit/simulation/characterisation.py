@@ -91,7 +91,7 @@ def _junctions(tracer: Tracer, volts: float) -> _Junctions:
 
 
 def _knots(end: float, spacing: Callable[[float], float], most: int) -> Floats:
-    """Up to `most` knots from 0 to `end`, as near to `spacing` apart as whole steps of the junctions allow."""
+    """Up to `most` knots from 0 to `end`, about `spacing` apart, on whole steps of the junctions."""
     places = np.arange(0, end + JUNCTION_STEP, JUNCTION_STEP)
     counted = np.cumsum([0, *(JUNCTION_STEP / spacing(place) for place in places[:-1])])
     count = int(np.clip(round(counted[-1]) + 1, 3, most))

@@ -67,7 +67,7 @@ class Tracer:
     def capacitances(self, grid: Grid, threshold: Floats) -> Floats:
         """[by vgs, vds or vbs; vbs, vds, overdrive; the charge of the drain, gate or bulk]"""
         # Differentiators drive the three pins in other proportions at each of three frequencies, so that one
-        # operating point serves for the whole matrix. The drives are real, so currents and charges do not mix.
+        # operating point serves for the whole matrix. Being real, they keep current and charge apart.
         lines = ["vg g 0 0 ac 1", "vd d dd 0", "vb b bb 0", "ed dd 0 s2 0 1", "eb bb 0 s4 0 1"]
         lines += ["va s0 0 0 ac 1", *self._row(grid.overdrive, "db")]
         for n in range(4):
