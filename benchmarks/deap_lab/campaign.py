@@ -1,24 +1,22 @@
 """`deap-lab suite`: many runs at once, in slices of a few seconds.
 
-A slice is a pure function from one checkpoint to the next, and only this process writes files. So a
-worker needs no shared folder, a slice is safe to repeat, and losing one loses a few seconds.
+Only this process writes files. So a worker needs no shared folder, and losing one loses a few seconds.
 """
 
-import json
 import traceback
 from collections import deque
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from deap_lab import stored, tables
+from deap_common.stored import unpacking
+from deap_lab import single, slices, stored, tables, watchdog
 from deap_lab.console import Interruption, Progress, say
 from deap_lab.folder import CHECKPOINT, FAILURE, SUITE, Folder
 from deap_lab.messages import Answer, Job, pack
-from deap_lab.plan import Plan
-from deap_lab.run import Run, checkpoint_text
-from deap_lab.single import INTERRUPTED, resume_command
+from deap_lab.plan import Limits, Plan
+from deap_lab.run import checkpoint_text
 from deap_lab.suite import Series
 from deap_lab.workers import Workers
 
@@ -27,30 +25,11 @@ from deap_lab.workers import Workers
 _MAX_SPARE_RUNS = 64
 
 
-class _Slice(NamedTuple):
-    checkpoint: str
-    evaluations: int
-    files: dict[str, str | bytes]
-    """The result, once the run has finished."""
-
-
-def _restored(checkpoint: str) -> Run:
-    document = json.loads(checkpoint)
-    return Run(Plan(**document["plan"]), document["progress"])
-
-
-def _advance(request: tuple[str, float, bool]) -> _Slice:
-    checkpoint, seconds, report = request
-    run = _restored(checkpoint)
-    checkpoint = run.advance(seconds) or checkpoint
-    return _Slice(checkpoint, run.search.evaluations, run.deliver(report) if run.finished else {})
-
-
 @dataclass
 class _OpenRun:
     folder: Folder
     lock: ExitStack
-    budget: int
+    plan: Plan
     checkpoint: str
 
 
@@ -60,26 +39,34 @@ def start(name: str, suite: list[Series], out: Path | None, workers: Workers, re
     folder = Folder(out or Path("runs", title))
     if not (folder.has(SUITE) or folder.is_empty()):
         raise ValueError(f"{folder.path} is neither empty nor a suite's folder: choose another --out")
+    if not any(series.plan for series in suite):
+        raise ValueError(f"{name}: {suite[0].error}")
     with folder:
         if folder.has(SUITE) and (other := _read(folder)[0]) != title:
             raise ValueError(f"{folder.path} holds the suite {other}: choose another --out")
         return _Campaign(folder, title, suite, workers, report).carry_out()
 
 
-def resume(path: Path, budget: int | None, keep_going: bool, workers: Workers, report: bool) -> int:
-    """Continue the suite that a folder holds, perhaps to another budget. Return the exit status."""
+def resume(path: Path, limits: Limits, script: Path | None, workers: Workers, report: bool) -> int:
+    """Continue the suite that a folder holds, perhaps to other limits. Return the exit status."""
+    if script is not None:
+        raise ValueError("--file is for one run. For a suite, give the `deap-lab suite` command again")
     with Folder(path) as folder:
         title, suite = _read(folder)
-        suite = [series.extended(budget, keep_going) for series in suite]
+        for place, series in enumerate(suite):
+            if series.plan and series.plan.script:
+                series.plan.script.check_outside(path)
+                series.plan.script.check()
+            if series.plan:
+                suite[place] = replace(series, plan=series.plan.with_inputs_from(path).limited(limits))
         return _Campaign(folder, title, suite, workers, report).carry_out()
 
 
 def _read(folder: Folder) -> tuple[str, list[Series]]:
-    document = stored.read(folder.path / SUITE, "suite")
-    with stored.unpacking(folder.path / SUITE):
-        suite = [
-            Series(**each | {"plan": each["plan"] and Plan(**each["plan"])}) for each in document["series"]
-        ]
+    document = stored.SUITE.read(folder.path / SUITE)
+    with unpacking(folder.path / SUITE):
+        entries = document["series"]
+        suite = [Series(**each | {"plan": each["plan"] and Plan.from_json(each["plan"])}) for each in entries]
         return document["title"], suite
 
 
@@ -91,16 +78,20 @@ class _Campaign:
         self.waiting: deque[tuple[Folder, Plan]] = deque()
         self.open: dict[Job, _OpenRun] = {}
         self.failures: dict[str, str] = {}
-        self.done: dict[Path, int] = {}
-        """For the progress bar: evaluations by run, or its whole budget once it has ended."""
+        self.timed = any(series.plan.time_limit for series in suite if series.plan)
+        self.done: dict[Path, float] = {}
+        """For the progress bar: how much of each run's `_weight` is behind it."""
 
     def carry_out(self) -> int:
-        content = {"title": self.title, "series": [asdict(series) for series in self.suite]}
-        total = self._survey()
-        self.folder.write({SUITE: stored.dumps("suite", content)})
-        count, workers = sum(len(series.seeds) for series in self.suite), self.workers.count
-        say(f"{len(self.waiting)} of {count} runs to do in {self.folder.path}; workers: {workers}")
-        with Interruption() as interruption, Progress(self.title, total, sum(self.done.values())) as bar:
+        self._survey()
+        self._record()
+        count = sum(len(series.seeds) for series in self.suite)
+        total = sum(self._weight(plan) for _, plan in self.waiting)
+        say(f"{len(self.waiting)} of {count} runs to do in {self.folder.path}; workers: {self.workers.count}")
+        with (
+            Interruption() as interruption,
+            Progress(self.title, total, sum(self.done.values()), self.timed) as bar,
+        ):
             try:
                 while (self.waiting or self.open) and not interruption.requested:
                     self._take_turn()
@@ -108,7 +99,7 @@ class _Campaign:
                         left = len(self.waiting) + len(self.open)
                         bar.show(sum(self.done.values()), f"{left} runs left, {len(self.failures)} failed")
                 self.workers.close()
-                self._deliver_unfinished()
+                self._deliver_unfinished(interruption)
             finally:
                 for run in self.open.values():
                     run.lock.close()
@@ -116,59 +107,94 @@ class _Campaign:
             self.folder.write(files)
         print(files["summary.md"])
         if self.waiting or self.open:
-            say(f"Interrupted. Continue with: {resume_command(self.folder)}")
-            return INTERRUPTED
+            say(f"Interrupted. Continue with: {single.resume_command(self.folder)}")
+            return single.INTERRUPTED
         if self.failures:
             say(f"FAILED: {len(self.failures)} of {count} runs; see {self.folder.path / 'summary.md'}")
         return 1 if self.failures else 0
 
-    def _survey(self) -> int:
-        """Queue the unfinished runs, one seed of every series before the next. Return their total budget."""
+    def _weight(self, plan: Plan) -> float:
+        return 1 if self.timed else plan.budget or 1
+
+    def _survey(self) -> None:
+        """Queue the unfinished runs, one seed of every series before the next.
+
+        A suite that contradicts its folder is refused here, before anything has been written.
+        """
         queue = []
         for series in self.suite:
             for place, (name, seed) in enumerate(series.runs().items()):
                 folder = Folder(self.folder.path / name)
+                if series.plan is None and folder.has(CHECKPOINT):
+                    raise ValueError(f"{series.name}: {series.error}")
+                if series.plan is None:
+                    self._fail(name, ValueError(series.error))
+                    continue
+                plan = replace(series.plan, seed=seed)
                 try:
-                    if series.plan is None:
-                        raise ValueError(series.error)
-                    plan = replace(series.plan, seed=seed)
-                    if (evaluations := _starting_point(folder, plan)) is not None:
-                        self.done[folder.path] = evaluations
-                        queue.append((place, folder, plan))
-                except ValueError as error:
+                    earlier, progress = _checkpoint(folder)
+                except ValueError as error:  # One damaged run must not hold up the rest.
                     self._fail(name, error)
+                    continue
+                if earlier and (progress or folder.result()):
+                    _check_same(folder, earlier, plan)
+                    if folder.has_finished(plan):
+                        continue
+                    folder.check_limits(earlier, plan, progress)
+                self.done[folder.path] = progress["evaluations"] if progress and not self.timed else 0
+                queue.append((place, folder, plan))
         self.waiting.extend((folder, plan) for _, folder, plan in sorted(queue, key=lambda each: each[0]))
-        return sum(plan.budget for _, plan in self.waiting)
+
+    def _record(self) -> None:
+        for series in self.suite:
+            if series.plan:
+                self.folder.write_inputs(series.plan)
+        entries = [vars(series) | {"plan": series.plan and series.plan.to_json()} for series in self.suite]
+        self.folder.write({SUITE: stored.SUITE.dumps({"title": self.title, "series": entries})})
 
     def _take_turn(self) -> None:
         count = self.workers.count
         while self.waiting and len(self.open) < count + min(2 * count, _MAX_SPARE_RUNS):
             folder, plan = self.waiting.popleft()
             try:
-                self._submit(_open(folder, plan))
+                self._submit(self._open(folder, plan))
             except ValueError as error:
                 self._fail(folder.path.name, error)
         for job, answer in self.workers.collect().items():
             self._store(self.open[job], answer)
             del self.open[job]
 
-    def _submit(self, run: _OpenRun) -> None:
-        request = (run.checkpoint, stored.CHECKPOINT_SECONDS, self.report)
-        self.open[self.workers.submit(pack(_advance), request, stored.CHECKPOINT_SECONDS)] = run
+    def _open(self, folder: Folder, plan: Plan) -> _OpenRun:
+        with ExitStack() as lock:
+            lock.enter_context(folder)
+            checkpoint = checkpoint_text(plan, _checkpoint(folder)[1])
+            folder.write_inputs(plan, self.folder)
+            folder.write({CHECKPOINT: checkpoint})
+            return _OpenRun(folder, lock.pop_all(), plan, checkpoint)
+
+    def _submit(self, run: _OpenRun, with_inputs: bool = False) -> None:
+        seconds = stored.CHECKPOINT_SECONDS
+        request = slices.Request(
+            run.checkpoint, run.plan.inputs if with_inputs else None, seconds, self.report
+        )
+        self.open[self.workers.submit(pack(slices.advance), request, seconds)] = run
 
     def _store(self, run: _OpenRun, answer: Answer) -> None:
         if answer.error is not None:
             self._fail(run.folder.path.name, answer.error)
             run.folder.write({FAILURE: "".join(traceback.format_exception(answer.error))})
+        elif answer.value is None:
+            return self._submit(run, with_inputs=True)
         else:
-            run.checkpoint, self.done[run.folder.path], files = answer.value
+            run.checkpoint, share, files = answer.value
             run.folder.write({CHECKPOINT: run.checkpoint})
+            self.done[run.folder.path] = share * self._weight(run.plan)
             if not files:
-                self._submit(run)
-                return
-            run.folder.write_result(files)
+                return self._submit(run)
+            for note in run.folder.write_result(files):
+                say(note)
         run.lock.close()
-        self.done[run.folder.path] = run.budget
+        self.done[run.folder.path] = self._weight(run.plan)
 
     def _fail(self, name: str, error: BaseException) -> None:
         message = str(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
@@ -176,33 +202,24 @@ class _Campaign:
             say(f"FAILED {name}: {message}")
         self.failures[name] = message
 
-    def _deliver_unfinished(self) -> None:
-        """Leave each interrupted run's best so far, unless it has a later result from a smaller budget."""
-        for run in self.open.values():
-            if self.done[run.folder.path] > run.folder.spent(None):
-                run.folder.write_result(_restored(run.checkpoint).deliver(report=False))
+    def _deliver_unfinished(self, interruption: Interruption) -> None:
+        """Leave each interrupted run's best so far, as far as there is time."""
+        for each in self.open.values():
+            if self.done[each.folder.path] and not interruption.delivery_is_overdue():
+                with watchdog.watching(interruption.delivery_is_overdue) as watch:
+                    run = slices.restored(each.checkpoint, each.plan.inputs)
+                if not watch.fired and run is not None:
+                    single.deliver(each.folder, run, False, interruption)
 
 
-def _starting_point(folder: Folder, plan: Plan) -> int | None:
-    """The evaluations from which a run will go on; None if it has finished."""
-    if not folder.has(CHECKPOINT):
-        if not folder.is_empty():
-            raise ValueError(f"{folder.path} is not empty, yet has no {CHECKPOINT}: move it away")
-        return 0
-    earlier, progress = folder.checkpoint()
+def _checkpoint(folder: Folder) -> tuple[Plan | None, dict[str, Any] | None]:
+    if folder.has(CHECKPOINT):
+        return folder.checkpoint(inputs=False)
+    if not folder.is_empty():
+        raise ValueError(f"{folder.path} is not empty, yet has no {CHECKPOINT}: move it away")
+    return None, None
+
+
+def _check_same(folder: Folder, earlier: Plan, plan: Plan) -> None:
     if changed := earlier.differences(plan):
         raise ValueError(f"{folder.path} holds a run with other {', '.join(changed)}: choose another --out")
-    if folder.has_finished(plan):
-        return None
-    if plan.budget != earlier.budget and plan.budget <= (spent := folder.spent(progress)):
-        raise ValueError(f"it has already spent {spent:,} evaluations: give the suite a larger budget")
-    return progress["evaluations"] if progress else 0
-
-
-def _open(folder: Folder, plan: Plan) -> _OpenRun:
-    with ExitStack() as lock:
-        lock.enter_context(folder)
-        progress: dict[str, Any] | None = folder.checkpoint()[1] if folder.has(CHECKPOINT) else None
-        checkpoint = checkpoint_text(plan, progress)
-        folder.write({CHECKPOINT: checkpoint})
-        return _OpenRun(folder, lock.pop_all(), plan.budget, checkpoint)

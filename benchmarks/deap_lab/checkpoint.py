@@ -8,6 +8,7 @@ from typing import Any
 
 from deap_common.files import write_atomic
 from deap_common.genome import ListGenome
+from deap_common.stored import unpacking
 from deap_lab import stored
 
 
@@ -34,7 +35,7 @@ class Checkpoint:
             for name, value in self._objects.items()
         }
         write_atomic(
-            self.path, stored.dumps("checkpoint", {"objects": objects, "random": stored.random_state()})
+            self.path, stored.CHECKPOINT.dumps({"objects": objects, "random": stored.random_state()})
         )
         self._saved = time.monotonic()
 
@@ -47,8 +48,8 @@ class Checkpoint:
         """Take up the file if there is one, and say whether there was."""
         if not self.path.exists():
             return False
-        document = stored.read(self.path, "checkpoint")
-        with stored.unpacking(self.path):
+        document = stored.CHECKPOINT.read(self.path)
+        with unpacking(self.path):
             kinds = {name: entry["kind"] for name, entry in document["objects"].items()}
             if kinds != self._kinds:
                 raise ValueError(f"it holds {kinds}, not {self._kinds}")

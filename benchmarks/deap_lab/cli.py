@@ -6,13 +6,13 @@ import json
 import secrets
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from deap_lab import cluster
 from deap_lab.messages import use_one_thread
-from deap_lab.plan import Plan
+from deap_lab.plan import Limits, Plan
 from deap_lab.problem import Options
 from deap_lab.problems import PROBLEMS
 from deap_lab.workers import Workers
@@ -58,7 +58,8 @@ def _list(_: argparse.Namespace) -> int:
     print("Problems (encodings, the default first):")
     for name, entry in PROBLEMS.items():
         print(f"  {name:<25}{', '.join(entry.encodings):<10}{entry.summary}")
-    print(f"  {'FILE.toml':<25}{'age':<10}a circuit problem of your own\n\nSuites:")
+    print(f"  {'FILE.toml':<25}{'age':<10}a circuit problem of your own")
+    print(f"  {'FILE.py':<25}{'any':<10}a fitness function or a toolbox of your own\n\nSuites:")
     for name in suite.NAMED:
         print(f"  {name:<12}{suite.description(name)}")
     print(f"  {'FILE.toml':<12}a suite of your own")
@@ -67,9 +68,9 @@ def _list(_: argparse.Namespace) -> int:
 
 @contextmanager
 def _working(given: argparse.Namespace) -> Iterator[Workers]:
-    from deap_lab.console import announcing_compilation
+    from deap_lab.clock import noticing_compilation
 
-    with announcing_compilation(), Workers(given.workers) as workers:
+    with noticing_compilation(), Workers(given.workers) as workers:
         yield workers
 
 
@@ -79,8 +80,12 @@ def _run(given: argparse.Namespace) -> int:
     with _working(given) as workers:
         options = Options(given.problem, given.encoding, given.search, given.data, dict(given.set))
         seed = secrets.randbelow(1_000_000) if given.seed is None else given.seed
-        plan = Plan.of(options, seed, given.evaluations, given.islands, given.keep_going)
-        return single.start(plan, given.out, workers, given.report)
+        plan, problem = Plan.with_problem(options, seed, _limits(given), given.islands)
+        return single.start(plan, problem, given.out, workers, given.report)
+
+
+def _limits(given: argparse.Namespace) -> Limits:
+    return Limits(given.evaluations, given.seconds, given.keep_going)
 
 
 def _resume(given: argparse.Namespace) -> int:
@@ -89,16 +94,16 @@ def _resume(given: argparse.Namespace) -> int:
     path = given.folder.parent if given.folder.name in (folder.CHECKPOINT, folder.SUITE) else given.folder
     resume = campaign.resume if folder.Folder(path).has(folder.SUITE) else single.resume
     with _working(given) as workers:
-        return resume(path, given.evaluations, given.keep_going, workers, given.report)
+        return resume(path, _limits(given), given.file, workers, given.report)
 
 
 def _suite(given: argparse.Namespace) -> int:
     from deap_lab import campaign, suite
 
-    chosen = {"seeds": given.seeds, "evaluations": given.evaluations, "keep_going": given.keep_going or None}
-    overrides = {key: value for key, value in chosen.items() if value is not None}
+    overrides: dict[str, Any] = {} if given.seeds is None else {"seeds": given.seeds}
     with _working(given) as workers:
-        return campaign.start(given.name, suite.load(given.name, overrides), given.out, workers, given.report)
+        series = suite.load(given.name, overrides, _limits(given))
+        return campaign.start(given.name, series, given.out, workers, given.report)
 
 
 def _whole(least: int) -> Callable[[str], int]:
@@ -111,6 +116,13 @@ def _whole(least: int) -> Callable[[str], int]:
         return int(value)
 
     return number
+
+
+def _seconds(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < 1e9:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text} is not a number of seconds above 0")
 
 
 def _setting(text: str) -> tuple[str, Any]:
@@ -137,7 +149,7 @@ def _parser() -> argparse.ArgumentParser:
     command(_list, "name the built-in problems and suites")
 
     run = command(_run, "evolve a solution to one problem")
-    run("problem", metavar="PROBLEM", help="a name from `deap-lab list`, or a circuit problem file")
+    run("problem", metavar="PROBLEM", help="a name from `deap-lab list`, a circuit problem file, or FILE.py")
     run("--encoding", choices=["age", "cge"], help="default: the problem's first")
     run("--search", choices=["default", "paper"], default="default", help="our best, or the paper's own")
     run("--seed", type=_whole(0), metavar="N", help="fixes the run exactly (default: drawn and recorded)")
@@ -148,6 +160,7 @@ def _parser() -> argparse.ArgumentParser:
 
     resume = command(_resume, "continue a run or a suite, or extend its budget")
     resume("folder", type=Path, metavar="DIR")
+    resume("--file", type=Path, metavar="FILE.py", help="go on with your Python file, now moved or changed")
 
     many = command(_suite, "run problems × seeds × searches, and tabulate them")
     many("name", metavar="NAME", help="a name from `deap-lab list`, or a suite file")
@@ -156,6 +169,7 @@ def _parser() -> argparse.ArgumentParser:
 
     for option in (run, resume, many):
         option("--evaluations", type=_whole(1), metavar="N", help="the total budget of a run")
+        option("--seconds", type=_seconds, metavar="N", help="the total time of a run's search")
         option("--keep-going", action="store_true", help="use the whole budget, even once solved")
         option("--workers", type=_whole(1), metavar="N", help="default: every core; SCOOP has its own -n")
         option("--no-report", dest="report", action="store_false", help="save the time of report.html")

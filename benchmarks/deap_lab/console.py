@@ -1,20 +1,22 @@
 """The terminal while a command works: its progress bar, and Ctrl-C."""
 
-import mmap
+import math
 import os
 import signal
 import sys
 import time
-from contextlib import AbstractContextManager
+from contextlib import ExitStack
 from typing import Any, Self
 
-from numba.core import event
 from tqdm import tqdm
 
-_COMPILING = "Compiling kernels, which are then kept for later runs..."
+from deap_lab import watchdog
+
 _STOPPING = "Stopping and saving the best so far; press Ctrl-C again to stop at once."
 _BAR = "{l_bar}{bar}| {n_fmt}/{total_fmt} [{elapsed}<{remaining}, {rate_noinv_fmt}{postfix}]"
-_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_TIME_BAR = "{l_bar}{bar}| [{elapsed}<{remaining}{postfix}]"
+_STEP_GRACE = 1.0
+_DELIVERY_GRACE = 4.0  # Schedulers follow SIGTERM with SIGKILL, some after only ten seconds.
 
 
 def say(message: str) -> None:
@@ -37,43 +39,40 @@ class Interruption:
     """Turns the first Ctrl-C or SIGTERM into a request, so that work stops at a point it can resume from."""
 
     def __init__(self) -> None:
-        self.requested = False
+        self._requested = self._terminated = math.inf
 
     def __enter__(self) -> Self:
-        self._previous = [signal.signal(number, self._handle) for number in _SIGNALS]
+        self._undo = ExitStack()
+        self._undo.enter_context(watchdog.watching(bool))
+        for number in (signal.SIGINT, signal.SIGTERM):
+            self._undo.callback(signal.signal, number, signal.signal(number, self._handle))
         return self
 
     def __exit__(self, *_: object) -> None:
-        for number, handler in zip(_SIGNALS, self._previous, strict=True):
-            signal.signal(number, handler)
+        self._undo.close()
+
+    @property
+    def requested(self) -> bool:
+        return self._requested < math.inf
+
+    def step_is_overdue(self) -> bool:
+        return time.monotonic() > self._requested + _STEP_GRACE
+
+    def delivery_is_overdue(self) -> bool:
+        """After Ctrl-C it never is: somebody is waiting for the result, and can press again."""
+        return time.monotonic() > self._terminated + _DELIVERY_GRACE
 
     def _handle(self, number: int, _frame: object) -> None:
+        now = time.monotonic()
+        if number == signal.SIGTERM:
+            self._terminated = min(self._terminated, now)
         if not self.requested:
-            self.requested, self._since = True, time.monotonic()
+            self._requested = now
+            watchdog.wake_in(_STEP_GRACE)
             os.write(2, f"\n{_STOPPING}\n".encode())
         # Launchers pass on a signal that the whole process group has already had.
-        elif number == signal.SIGINT and time.monotonic() - self._since > 0.2:
+        elif number == signal.SIGINT and now - self._requested > 0.2:
             raise KeyboardInterrupt
-
-
-class _CompileNotice(event.Listener):
-    """numba announces a compilation only when its cache has missed."""
-
-    def __init__(self) -> None:
-        self._given = mmap.mmap(-1, 1)  # Forked workers share it, so only one of them speaks.
-
-    def on_start(self, _event: object) -> None:
-        if not self._given[0]:
-            self._given[0] = 1
-            say(_COMPILING)
-
-    def on_end(self, _event: object) -> None:
-        pass
-
-
-def announcing_compilation() -> AbstractContextManager[None]:
-    """Within it, the first kernel to compile says so."""
-    return event.install_listener("numba:compile", _CompileNotice())
 
 
 class _Bar(tqdm):
@@ -81,15 +80,17 @@ class _Bar(tqdm):
 
 
 class Progress:
-    """A bar on a terminal, and a line every ten seconds in a log."""
+    """A bar on a terminal, and a line every ten seconds in a log. It counts evaluations, unless `timed`."""
 
-    def __init__(self, title: str, total: int, done: int = 0) -> None:
-        self._title = title
+    def __init__(self, title: str, total: float, done: float = 0, timed: bool = False) -> None:
+        self._title, self._total, self._format = title, total, _TIME_BAR if timed else _BAR
         self._meter = {"total": total, "initial": done, "unit": " evaluations", "unit_scale": True}
         self._start, self._due = time.monotonic(), 0.0
         self._bar = None
         if sys.stderr.isatty():
-            self._bar = _Bar(desc=title, bar_format=_BAR, dynamic_ncols=True, smoothing=0, **self._meter)
+            self._bar = _Bar(
+                desc=title, bar_format=self._format, dynamic_ncols=True, smoothing=0, **self._meter
+            )
 
     def __enter__(self) -> Self:
         return self
@@ -101,11 +102,11 @@ class Progress:
     def due(self) -> bool:
         return time.monotonic() >= self._due
 
-    def show(self, done: int, note: str) -> None:
-        now = time.monotonic()
+    def show(self, done: float, note: str) -> None:
+        now, done = time.monotonic(), min(done, self._total)
         if self._bar is None:
             self._due = now + 10
-            texts = {"prefix": self._title, "postfix": note, "bar_format": _BAR.replace("{bar}|", "")}
+            texts = {"prefix": self._title, "postfix": note, "bar_format": self._format.replace("{bar}|", "")}
             say(tqdm.format_meter(n=done, elapsed=now - self._start, **texts, **self._meter))
         else:
             self._due = now + 0.2

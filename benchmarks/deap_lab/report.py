@@ -3,7 +3,7 @@
 import base64
 import io
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from html import escape
 from pathlib import Path
@@ -15,8 +15,8 @@ from matplotlib.figure import Figure
 
 from deap_lab import plots
 from deap_lab.console import figure
-from deap_lab.plan import Plan
-from deap_lab.problem import Outcome
+from deap_lab.problem import Outcome, Table
+from deap_lab.summary import headline
 
 _PAGE = Path(__file__).parent / "data" / "report.html"
 # Text stays text, which is smaller, quicker and never read as a formula; ids are the same in every run.
@@ -26,21 +26,23 @@ _HISTORY = {
     "Genome length": plots.plot_genome_length,
     "Devices": plots.plot_devices,
 }
+_CHOICES = ("problem", "encoding", "search", "seed", "budget", "time_limit", "data", "islands", "keep_going")
 _LINES_SHOWN_OPEN = 150
 _PIXELS_AN_INCH = 96
 _PAGE_PIXELS = 1140
 _SMALLEST_SCALE = 0.75
 
 
-def render(plan: Plan, result: dict[str, Any], outcome: Outcome, history: plots.History) -> str:
+def render(result: dict[str, Any], outcome: Outcome, history: plots.History) -> str:
     """The page for a run."""
-    verdict = "Solved" if result["solved"] else "Not solved"
-    settings = {key: value for key, value in plan.choices().items() if key != "settings"} | plan.settings
+    settings = {key: result[key] for key in _CHOICES if result.get(key) is not None} | result["settings"]
+    verdict, rest = headline(result)
     return Template(_PAGE.read_text("utf-8")).substitute(
-        title=escape(Path(plan.problem).stem),
-        verdict=verdict + ("" if result["finished"] else " so far: the run was interrupted"),
+        title=escape(Path(result["problem"]).stem),
+        verdict=verdict,
         verdict_class="solved" if result["solved"] else "unsolved",
-        effort=f"{result['evaluations']:,} evaluations in {result['seconds']:,.1f} s",
+        effort=escape(rest),
+        tables="".join(map(_table, outcome.tables)),
         metrics=_entries(outcome.metrics),
         winner="".join(_picture(title, draw, (5.8, 4.0)) for title, draw in outcome.plots.items()),
         history="".join(
@@ -48,9 +50,18 @@ def render(plan: Plan, result: dict[str, Any], outcome: Outcome, history: plots.
         ),
         files="".join(_file(name, content) for name, content in outcome.files.items()),
         details=_entries(outcome.details),
-        settings=_entries(settings | {"seed": str(plan.seed), "release": result["release"]}),
+        settings=_entries(settings | {"seed": str(result["seed"]), "release": result["release"]}),
         command=escape(result["command"]),
     )
+
+
+def _table(table: Table) -> str:
+    def row(cells: Iterable[Any], tag: str, missed: bool = False) -> str:
+        joined = "".join(f"<{tag}>{escape(figure(cell))}</{tag}>" for cell in cells)
+        return f'<tr class="missed">{joined}<td>missed</td></tr>' if missed else f"<tr>{joined}</tr>"
+
+    rows = "".join(row(cells, "td", number in table.missed) for number, cells in enumerate(table.rows))
+    return f"<h2>{escape(table.title)}</h2><table>{row(table.columns, 'th')}{rows}</table>"
 
 
 def _entries(entries: Mapping[str, Any]) -> str:

@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field, PlainValidator
 
 from deap_common.mistakes import SettingError, setting, unknown
 from deap_common.settings import Settings, Several, Whole, toml_file
-from deap_lab.plan import MAX_ISLANDS, Plan
+from deap_lab.plan import MAX_ISLANDS, NO_LIMITS, Limits, Plan
 from deap_lab.problem import Options
 from deap_lab.problems import PROBLEMS
 
@@ -50,6 +50,7 @@ class _Group(Settings):
     searches: Several[Literal["default", "paper"]] = Field(["default"], min_length=1)
     seeds: Annotated[list[int], PlainValidator(parse_seeds)] = Field([1])
     evaluations: Whole | None = Field(None, ge=1)
+    seconds: float | None = Field(None, gt=0, lt=1e9)
     data: str | None = None
     settings: dict[str, Any] = Field({})
     islands: Whole = Field(1, ge=1, le=MAX_ISLANDS)
@@ -75,9 +76,6 @@ class Series:
         """The seeds, by the name of their run's folder."""
         return {f"{self.name}-seed{seed}": seed for seed in self.seeds}
 
-    def extended(self, budget: int | None, keep_going: bool) -> "Series":
-        return replace(self, plan=self.plan and self.plan.extended(budget, keep_going))
-
 
 def description(name: str) -> str:
     """What a named suite says of itself."""
@@ -85,8 +83,8 @@ def description(name: str) -> str:
         return table["description"]
 
 
-def load(name: str, overrides: dict[str, Any]) -> list[Series]:
-    """The series of a named suite or a suite file. `overrides` replace its keys in every group."""
+def load(name: str, overrides: dict[str, Any], limits: Limits = NO_LIMITS) -> list[Series]:
+    """The series of a named suite or a suite file. `overrides` and `limits` replace those of every group."""
     path = NAMED.get(name, Path(name))
     if not path.is_file():
         raise ValueError(f"{name!r} is neither a named suite nor a file ({unknown('suite', name, NAMED)})")
@@ -96,7 +94,7 @@ def load(name: str, overrides: dict[str, Any]) -> list[Series]:
         shared = _SuiteFile.read(table)
         for number, own in enumerate(shared.group or [_Group.read({})]):
             with setting("group", number) if shared.group else nullcontext():
-                for series in _expand(shared.model_copy(update=own.given() | overrides), path.parent):
+                for series in _expand(shared.model_copy(update=own.given() | overrides), path.parent, limits):
                     if suite.setdefault(series.name.lower(), series) is not series:
                         raise SettingError(f"two series are named {series.name}: give their groups a `label`")
         if sum(len(series.seeds) for series in suite.values()) > _MAX_RUNS:
@@ -104,9 +102,10 @@ def load(name: str, overrides: dict[str, Any]) -> list[Series]:
     return list(suite.values())
 
 
-def _expand(group: _Group, home: Path) -> Iterator[Series]:
+def _expand(group: _Group, home: Path, limits: Limits) -> Iterator[Series]:
     if not group.problems:
         raise SettingError("this key is missing", ("problems",))
+    limits = Limits(group.evaluations, group.seconds, group.keep_going).replaced_by(limits)
     data = None if group.data is None else _path(home, group.data)
     for problem, encoding, search in itertools.product(group.problems, group.encodings, group.searches):
         where = problem if problem in PROBLEMS else str(_path(home, problem))
@@ -114,7 +113,7 @@ def _expand(group: _Group, home: Path) -> Iterator[Series]:
         name = re.sub(r"[^\w.+=-]+", "_", "-".join(filter(None, parts)))
         options = Options(where, encoding, search, data, group.settings)
         try:
-            plan = Plan.of(options, group.seeds[0], group.evaluations, group.islands, group.keep_going)
+            plan, _ = Plan.with_problem(options, group.seeds[0], limits, group.islands)
         except Exception as error:  # The other series still run, and the tables name this one.
             yield Series(name, group.seeds, None, str(error))
         else:

@@ -11,6 +11,7 @@ from deap_common.files import csv_text
 from deap_lab.console import figure
 from deap_lab.folder import Folder
 from deap_lab.suite import Series
+from deap_lab.summary import confirmation
 
 Row = dict[str, Any]
 
@@ -76,7 +77,10 @@ def _run_row(series: Series, folder: Folder, seed: int, failures: dict[str, str]
     row["status"] = "finished" if folder.has_finished(series.plan) else "unfinished"
     if result := folder.result():
         row |= {key: result[key] for key in ("solved", *_COSTS)}
-        row |= {key: value for key, value in result["metrics"].items() if isinstance(value, int | float)}
+        if "ngspice" in result:
+            row["ngspice"] = confirmation(result)
+        figures = result["metrics"].items()
+        row |= {key: value for key, value in figures if isinstance(value, int | float) and key not in row}
     return row
 
 
@@ -95,8 +99,10 @@ def _summary_row(name: str, problem: str, runs: list[Row]) -> Row:
     row["solved"] = solved = sum(run["solved"] for run in finished)
     row["success_rate"] = solved / len(finished)
     row["success_low"], row["success_high"] = wilson(solved, len(finished))
+    if any("ngspice" in run for run in finished):
+        row["confirmed"] = sum(run.get("ngspice") == "confirmed" for run in finished)
     for key in {key: None for run in finished for key in run}:
-        if key not in ("run", "series", "seed", "status", "solved"):
+        if key not in ("run", "series", "seed", "status", "solved", "ngspice"):
             values = [float(run[key]) for run in finished if key in run]
             row |= {key: statistics.fmean(values), f"{key}_ci95": half_width(values)}
     return row
@@ -108,8 +114,11 @@ def _markdown(rows: list[Row]) -> list[str]:
     table = [
         ["", *(f"*{row['series']}*" if row["source"] else _text(row["series"]) for row in rows)],
         ["solved", *map(_success, rows)],
-        *([key.replace("_", " "), *(_mean(row, key) for row in rows)] for key in measured),
+        *([_text(key.replace("_", " ")), *(_mean(row, key) for row in rows)] for key in measured),
     ]
+    if any("confirmed" in row for row in rows):
+        counts = (f"{row['confirmed']}/{row['finished']}" if "confirmed" in row else "" for row in rows)
+        table.insert(2, ["confirmed by ngspice", *counts])
     widths = [max(3, *map(len, column)) for column in zip(*table, strict=True)]
     table.insert(1, ["-" * width for width in widths])
     lines = ["| " + " | ".join(map(str.ljust, cells, widths)) + " |" for cells in table]

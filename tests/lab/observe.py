@@ -17,6 +17,10 @@ def essence(folder):
     return files, result(folder) | {"seconds": None, "settings": None, "command": None, "files": None}
 
 
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("[!.]*") if path.is_file()}
+
+
 def checkpointed(folder):
     """The evaluations in a run's checkpoint; -1 if there is none."""
     path = Path(folder, "checkpoint.json")

@@ -15,7 +15,7 @@ from lab import contract, saved
 from lab.observe import result, table
 
 FORMATS = Path(__file__).parent / "formats"
-VERSIONS = [FORMATS / f"v{number}" for number in range(1, stored.VERSION + 1)]
+VERSIONS = sorted(FORMATS.glob("v*"))
 RUNS = [path.parent for version in VERSIONS for path in sorted(version.glob("suite/*/checkpoint.json"))]
 SINGLES = [path.parent for version in VERSIONS for path in sorted(version.glob("single/*/checkpoint.json"))]
 
@@ -95,6 +95,5 @@ def test_a_scripts_checkpoint_opens(version):
     assert all(each in population for each in fame) and len(fame) == 2
     assert log.chapters["size"].select("mean") == [4.0] and counters == {"gen": 7}
     assert (
-        list(random.getstate()[1])
-        == stored.read(version / "script.json", "checkpoint")["random"]["python"][1]
+        list(random.getstate()[1]) == stored.CHECKPOINT.read(version / "script.json")["random"]["python"][1]
     )

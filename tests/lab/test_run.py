@@ -2,13 +2,14 @@ import json
 import shlex
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numba
 import pytest
 
-from deap_lab import cli, read_history, suite
-from deap_lab.console import announcing_compilation
+from deap_lab import cli, clock, read_history, suite
+from deap_lab.clock import noticing_compilation
 from deap_lab.folder import Folder
 from deap_lab.problems import PROBLEMS
 from lab.observe import checkpointed, essence, result
@@ -122,10 +123,13 @@ def test_a_run_outlives_its_input_files(lab):
         (lambda text: "", "truncated"),
         (lambda text: "[1, 2]", "is not a deap-lab run"),
         (lambda text: text.replace("deap-lab run", "deap-lab suite"), "but a deap-lab suite"),
-        (lambda text: text.replace('"version":1', '"version":99'), "version 99"),
+        (lambda text: text.replace('"version":2', '"version":99'), "version 99"),
         (lambda text: text.replace('"plan"', '"plot"'), "lacks 'plan'"),
         (lambda text: text.replace('"population"', '"people"'), "lacks 'population'"),
-        (lambda text: text.replace('"files":{}', '"files":{"../x":""}'), "a file named '../x'"),
+        (
+            lambda text: text.replace('"inputs":null,"copies":{},"script":null', '"files":{"../x":""}'),
+            "a file named '../x'",
+        ),
     ],
 )
 def test_a_damaged_checkpoint_is_explained_and_the_result_kept(lab, damage, cause):
@@ -170,7 +174,9 @@ def test_two_commands_cannot_write_to_one_folder(lab):
 
 @pytest.mark.skipif(numba.config.DISABLE_JIT, reason="nothing compiles")
 def test_the_command_says_once_that_kernels_are_compiling(capsys):
-    with announcing_compilation():
+    with noticing_compilation():
+        start, real = clock.now(), time.monotonic()
         numba.njit(lambda: 1)()
         numba.njit(lambda: 2)()
+        assert clock.now() - start < time.monotonic() - real
     assert capsys.readouterr().err.count("Compiling") == 1

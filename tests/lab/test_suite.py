@@ -6,7 +6,7 @@ from scipy import stats
 
 from deap_lab import suite, tables
 from deap_lab.folder import Folder
-from lab.observe import essence, result, table
+from lab.observe import contents, essence, result, table
 
 SUITE = "suite s.toml --no-report --out s"
 
@@ -37,12 +37,19 @@ def test_finished_runs_are_skipped_and_budgets_and_seeds_extend(lab):
 def test_a_changed_suite_never_mixes_with_or_replaces_earlier_runs(lab):
     write('problems = "toy"\nevaluations = 100')
     lab(SUITE)
-    before = essence("s/toy-default-seed1")
-    for change, cause in ("settings = {bits = 9}", "other settings"), ("evaluations = 50", "already spent"):
+    before = contents("s")
+    for change, cause in (
+        ("settings = {bits = 9}", "other settings"),
+        ("evaluations = 50", "already spent"),
+        ('data = "absent.txt"', "absent.txt"),
+        ('[[group]]\ndata = "absent.txt"\n[[group]]\nlabel = "new"', "absent.txt"),
+    ):
         write(f'problems = "toy"\n{change}')
         status, text = lab(SUITE)
         assert status == 1 and cause in text
-        assert essence("s/toy-default-seed1") == before
+        assert contents("s") == before
+    assert lab("resume s --evaluations 50")[0] == 1 and contents("s") == before
+    assert lab("resume s")[0] == 0
     Path("s.toml").rename("other.toml")
     assert "holds the suite s" in lab("suite other.toml --out s")[1]
 

@@ -87,3 +87,15 @@ def test_a_stopped_suite_continues_exactly(lab, launch, unbroken, number):
     Path("slow.toml").unlink()
     assert lab("resume s --no-report")[0] == 0
     assert essence(first) == unbroken
+
+
+@pytest.mark.parametrize("setting", ["hang_after=200", "hang_delivering=true"])
+def test_sigterm_waits_for_neither_a_step_nor_a_delivery(lab, launch, unbroken, monkeypatch, setting):
+    process = launch(f"{RUN} --set {setting} --workers 1 --out a")
+    wait_for(Path("hanging").exists)
+    process.terminate()
+    text = process.communicate(timeout=60)[0]
+    assert process.returncode == 130 and "deap-lab resume a" in text and "Traceback" not in text
+    monkeypatch.setenv("TOY_MENDED", "1")
+    lab("resume a --no-report")
+    assert essence("a") == unbroken

@@ -3,6 +3,7 @@
 It is OneMax. A --data file holds the number of bits. Run this file as you would the command.
 """
 
+import math
 import operator
 import os
 import random
@@ -15,7 +16,7 @@ from types import SimpleNamespace
 from deap import base, tools
 
 import deap_age as age
-from deap_lab import cli, problems, stored
+from deap_lab import cli, console, problems, stored
 from deap_lab.problem import Outcome
 
 
@@ -35,6 +36,12 @@ def ones(individual, sleep=0.0):
     if sleep:
         time.sleep(sleep)
     return (individual.count("1"),)
+
+
+def hang():
+    if not os.environ.get("TOY_MENDED"):
+        Path("hanging").touch()
+        time.sleep(600)
 
 
 def flip(individual):
@@ -60,8 +67,11 @@ class Toy:
         self.bits = int(options.data.read_text()) if options.data else options.settings.get("bits", 400)
         self.settings = options.settings
         self.search = partial(search, self.bits, sleep=options.settings.get("sleep", 0.0))
+        self.reading = [f"It has {self.bits} bits."]
 
     def finished(self, search):
+        if search.evaluations > self.settings.get("hang_after", math.inf):
+            hang()
         if self.settings.get("fault") and not os.environ.get("TOY_MENDED"):
             raise ZeroDivisionError("a fault <b>midway</b>")
         return any("0" not in each for each in search.population)
@@ -70,6 +80,8 @@ class Toy:
         return {"genome_length": len(individual), "devices": individual.count("1")}
 
     def deliver(self, search):
+        if self.settings.get("hang_delivering"):
+            hang()
         best = tools.selBest(search.population, 1)[0]
         return Outcome(self.finished(search), {"ones": best.count("1")}, {"best.txt": "".join(best)})
 
@@ -82,5 +94,6 @@ def register(setitem=operator.setitem):
 if __name__ in ("__main__", "SCOOP_WORKER"):
     register()
     stored.CHECKPOINT_SECONDS = 0.1
+    console._STEP_GRACE = console._DELIVERY_GRACE = 0.5
 if __name__ == "__main__":
     sys.exit(cli.main())

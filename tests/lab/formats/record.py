@@ -2,7 +2,7 @@
 
     python tests/lab/formats/record.py [script] [suite] [single]
 
-Run it when a format's version goes up, and keep the folders of the versions that have been released.
+Run it for a release whose runs have a new format version, and keep the folders of the earlier ones.
 """
 
 import json
@@ -107,7 +107,7 @@ def record_single(folder):
 
 
 if __name__ == "__main__":
-    version = HERE / f"v{stored.VERSION}"
+    version = HERE / f"v{stored.RUN.version}"
     version.mkdir(exist_ok=True)
     for part in sys.argv[1:] or ("script", "suite", "single"):
         globals()[f"record_{part}"](version)

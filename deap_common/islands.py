@@ -3,12 +3,12 @@
 import pickle
 import random
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from deap_common.search import Search, drive, seeded
-from deap_lab.problem import Map, Outcome, Problem
 
+Map = Callable[..., Iterable[Any]]
 Migration = Callable[[list[list[Any]]], object]
 
 _EPOCH = 2000
@@ -119,27 +119,3 @@ def eaIslands(
         halloffame=halloffame,
         verbose=verbose,
     )
-
-
-class IslandProblem:
-    """A problem whose search runs on `count` islands."""
-
-    def __init__(self, problem: Problem, count: int) -> None:
-        self._problem, self._count = problem, count
-        self.encoding, self.budget, self.inputs = problem.encoding, problem.budget, problem.inputs
-        self.stops_when_solved = problem.stops_when_solved
-
-    def search(self, outer: Map, /) -> Islands:
-        return Islands([self._problem.search(map) for _ in range(self._count)], outer)
-
-    def finished(self, search: Any) -> bool:
-        return any(self._problem.finished(island) for island in search.searches if island.evaluations)
-
-    def describe(self, individual: Any) -> dict[str, float]:
-        return self._problem.describe(individual)
-
-    def deliver(self, search: Any) -> Outcome:
-        def merit(island: Search) -> tuple[bool, Any]:
-            return self._problem.finished(island), max(each.fitness.wvalues for each in island.population)
-
-        return self._problem.deliver(max((each for each in search.searches if each.evaluations), key=merit))
