@@ -1,12 +1,12 @@
 """Selection that lets a new structure compete with its own kind first."""
 
-import operator
 import random
 from collections.abc import Sequence
 from typing import Any
 
 from deap_cge._genes import Gene
 from deap_cge._structure import Place, split
+from deap_common.fitness import merit
 
 
 def _profile(genome: Sequence[Gene]) -> dict[Place, float]:
@@ -59,11 +59,11 @@ def selSpecies(
 
     A species' first place goes to its champion and the others to tournaments among its members. The best
     individual is always chosen. A species comes out together, so that `varAnd` mates within it. Only the
-    order of fitnesses matters, so either sign of weight serves.
+    order of fitnesses matters, so either sign of weight serves, and one that is not finite ranks last.
     """
     if not individuals or k <= 0:
         return []
-    ranked = sorted(individuals, key=operator.attrgetter("fitness"), reverse=True)
+    ranked = sorted(individuals, key=merit, reverse=True)
     species = speciate(ranked, threshold, structure, weights)
     shares = [1 / rank for rank in range(1, len(species) + 1)]
     # Systematic sampling, from 0: the places sum to k, and the first is the best species'.

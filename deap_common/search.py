@@ -1,11 +1,25 @@
-"""The shape of every search, and the one loop behind every `ea…` function."""
+"""The engine of every search: its shape, its budgets, its seeded tasks and the loop behind `ea…`."""
 
 import functools
+import math
 import random
 import sys
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Protocol
+from contextvars import ContextVar
+from typing import Any, Protocol, TypeVar
+
+from deap_common.fitness import set_fitness
+from deap_common.genome import dump_individual, load_individual
+
+Task = TypeVar("Task")
+Answer = TypeVar("Answer")
+
+Ration = Callable[[float], float]
+"""Given the seconds that an evaluation takes, how many more may begin now."""
+
+_rations: ContextVar[tuple[Ration, ...]] = ContextVar("rations", default=())
 
 
 class Search(Protocol):
@@ -34,11 +48,95 @@ class Search(Protocol):
         """Take up the `state()` of a search that was built with the same arguments."""
 
 
+class Engine:
+    """The base of a `Search` over DEAP individuals. A subclass adds `step`, and extends the state."""
+
+    def __init__(self, population: Sequence[Any], toolbox: Any) -> None:
+        if not population:
+            raise ValueError("the population is empty")
+        if not all(hasattr(individual, "fitness") for individual in population):
+            raise ValueError("an individual has no fitness: wrap each genome in a class from creator.create")
+        self.population, self.toolbox = list(population), toolbox
+        self.individual_class = type(population[0])
+        self.evaluations = 0
+
+    def score(self, individuals: Sequence[Any], limit: int) -> list[Any]:
+        """Give the first `limit` individuals their fitness, count them, and return them."""
+        due = list(individuals[:limit])
+        for individual, values in zip(due, self.toolbox.map(self.toolbox.evaluate, due), strict=True):
+            set_fitness(individual.fitness, values)
+        self.evaluations += len(due)
+        return due
+
+    def state(self) -> dict[str, Any]:
+        """All that has changed since construction, as plain data that `json` can write."""
+        return {"evaluations": self.evaluations, "population": list(map(dump_individual, self.population))}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Take up the `state()` of a search that was built with the same arguments."""
+        self.evaluations = state["evaluations"]
+        self.population[:] = [load_individual(self.individual_class, each) for each in state["population"]]
+
+
+def within(
+    limit: int,
+    tasks: Sequence[Task],
+    run: Callable[[list[tuple[Task, int]]], Iterable[Answer]],
+    most: Callable[[Task], int],
+    spent: Callable[[Answer], int],
+) -> list[Answer]:
+    """The answers to the first tasks, as if each in turn had been given all that is left of `limit`.
+
+    `run` is given batches of (task, limit), to map. Tasks go together while the `most` that they can spend
+    is sure to fit. One that ends early leaves more for the next.
+    """
+    answers: list[Answer] = []
+    while len(answers) < len(tasks) and limit > 0:
+        batch: list[tuple[Task, int]] = []
+        left = limit
+        for task in tasks[len(answers) :]:
+            if batch and most(task) > left:
+                break
+            batch.append((task, min(most(task), left)))
+            left -= most(task)
+        for answer in run(batch):
+            answers.append(answer)
+            limit -= spent(answer)
+    return answers
+
+
+@contextmanager
+def rationed(ration: Ration) -> Iterator[None]:
+    """Within the block, a search that asks `room` ends its step early, just as at an evaluation limit."""
+    token = _rations.set((*_rations.get(), ration))
+    try:
+        yield
+    finally:
+        _rations.reset(token)
+
+
+def room(pace: float) -> float:
+    """How many evaluations, of `pace` seconds each, may begin now. It is infinite unless `rationed`."""
+    return min((ration(pace) for ration in _rations.get()), default=math.inf)
+
+
+def time_ration(seconds: float) -> Ration:
+    """A ration that runs out `seconds` from now."""
+    deadline = time.monotonic() + seconds
+
+    def ration(pace: float) -> float:
+        left = deadline - time.monotonic()
+        return max(left / max(pace, 1e-9), 1) if left > 0 else 0
+
+    return ration
+
+
 def drive(
     search: Search,
     ngen: int | None,
     *,
     max_evaluations: int | None = None,
+    max_seconds: float | None = None,
     stop: Callable[[list[Any]], bool] | None = None,
     stats: Any = None,
     halloffame: Any = None,
@@ -46,26 +144,31 @@ def drive(
 ) -> tuple[list[Any], Any]:
     """Step a search through generations 0 to `ngen`, keeping DEAP's books; return (population, logbook).
 
-    It ends sooner once `max_evaluations` are spent or `stop(population)` is true.
+    It ends sooner once `max_evaluations` or `max_seconds` are spent, or `stop(population)` is true.
     """
     from deap import tools
 
-    if ngen is None and max_evaluations is None and stop is None:
-        raise ValueError("the search would never end: give ngen, max_evaluations or stop")
-    budget = sys.maxsize if max_evaluations is None else max_evaluations
+    if ngen is None and max_evaluations is None and max_seconds is None and stop is None:
+        raise ValueError("the search would never end: give ngen, max_evaluations, max_seconds or stop")
+    if max_seconds is not None and not max_seconds > 0:
+        raise ValueError(f"max_seconds must be above 0, not {max_seconds}")
+    budget = sys.maxsize if max_evaluations is None else int(max_evaluations)
     logbook = tools.Logbook()
     logbook.header = ["gen", "nevals", *(stats.fields if stats else [])]
-    while search.evaluations < budget and (ngen is None or len(logbook) <= ngen):
-        before = search.evaluations
-        search.step(budget - before)
-        if halloffame is not None:
-            halloffame.update(search.population)
-        record = stats.compile(search.population) if stats else {}
-        logbook.record(gen=len(logbook), nevals=search.evaluations - before, **record)
-        if verbose:
-            print(logbook.stream)
-        if stop is not None and stop(search.population):
-            break
+    with rationed(time_ration(max_seconds or math.inf)):
+        while search.evaluations < budget and (ngen is None or len(logbook) <= ngen):
+            before = search.evaluations
+            search.step(budget - before)
+            if halloffame is not None:
+                if getattr(search, "noisy", False):  # It would keep the luckiest score of all time.
+                    halloffame.clear()
+                halloffame.update(search.population)
+            record = stats.compile(search.population) if stats else {}
+            logbook.record(gen=len(logbook), nevals=search.evaluations - before, **record)
+            if verbose:
+                print(logbook.stream)
+            if (stop is not None and stop(search.population)) or room(0.0) < 1:
+                break
     return search.population, logbook
 
 
