@@ -6,23 +6,25 @@ from ._circuit import Circuit
 from ._coding.decode import decode
 from ._coding.encode import encode
 from ._coding.parts import CircuitSet, Part, device_set
-from ._deck.bench import Testbench
-from ._deck.builtin import BC846B, BC856B
-from ._deck.netlist import Element, Model, Netlist, Subcircuit
 from ._delivery.choice import Verdict, choose, confirm, finish, finish_front
 from ._delivery.plots import plot_front, plot_goal
 from ._delivery.pruning import prune
 from ._delivery.series import snap
 from ._delivery.spread import Spread, spread
 from ._embedded.models import Unsupported
-from ._ngspice.process import NgspiceMissing, ngspice_available
-from ._ngspice.simulator import Ngspice
 from ._problem.file import ProblemFile
 from ._problem.goal import Goal
 from ._problem.specification import Score, Specification
 from ._result import Result
 from ._search.lineages import DesignSearch, eaDesign
 from ._search.pareto import ParetoSearch, objectives
+from .netlist.bench import Testbench
+from .netlist.builtin import BC846B, BC856B
+from .netlist.cards import DeckWarning
+from .netlist.netlist import Netlist, Subcircuit
+from .netlist.parts import Element, Model
+from .simulation.ngspice.process import NgspiceMissing, ngspice_available
+from .simulation.ngspice.simulator import Ngspice
 
 __all__ = [
     "BC846B",
@@ -30,6 +32,7 @@ __all__ = [
     "Analysis",
     "Circuit",
     "CircuitSet",
+    "DeckWarning",
     "DesignSearch",
     "Element",
     "Goal",

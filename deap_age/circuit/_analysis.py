@@ -1,6 +1,7 @@
 """What to simulate: an operating point, a sweep, a frequency response or a transient."""
 
 import math
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -8,7 +9,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._deck.numbers import read_number
+from .netlist.expression import PROBED
+from .netlist.names import node_name
+from .netlist.numbers import read_number
 
 MAX_POINTS = 100_000
 """The most points in one analysis, over all its temperatures."""
@@ -18,6 +21,7 @@ _FORMS = {
     "dc": "dc SOURCE|temp START STOP STEP",
     "ac": "ac dec|oct|lin POINTS START STOP",
     "tran": "tran STEP STOP [START [MAX_STEP]] [uic]",
+    "noise": "noise v(NODE[,NODE]) SOURCE dec|oct|lin POINTS START STOP",
 }
 
 
@@ -72,6 +76,8 @@ class Analysis:
     uic: bool = False
     """Whether a transient starts from the initial conditions, and not from the operating point."""
     max_step: float | None = None
+    output: tuple[str, ...] = ()
+    """The node, or two, whose noise is wanted. It is referred to the input `source`."""
 
     @classmethod
     def op(cls) -> Self:
@@ -91,6 +97,11 @@ class Analysis:
         return cls("ac", values)
 
     @classmethod
+    def noise(cls, output: str | tuple[str, ...], source: str, frequencies: ArrayLike) -> Self:
+        nodes = (output,) if isinstance(output, str) else output
+        return cls("noise", cls.ac(frequencies).values, source, output=tuple(map(node_name, nodes)))
+
+    @classmethod
     def tran(cls, times: ArrayLike, uic: bool = False, max_step: float | None = None) -> Self:
         values = checked_points(times, "times")
         if values[0] < 0 or values[-1] <= 0 or (np.diff(values) <= 0).any():
@@ -107,7 +118,11 @@ class Analysis:
         kind, *words = text.strip().removeprefix(".").split() or [""]
         kind = kind.lower()
         if kind not in _FORMS:
-            raise ValueError(f"unknown analysis {text!r}; choose from op, dc, ac and tran")
+            raise ValueError(f"unknown analysis {text!r}; choose from op, dc, ac, tran and noise")
+        if kind == "noise" and (match := re.fullmatch(rf"(?i)v{PROBED.pattern} (\S+) (.+)", " ".join(words))):
+            return cls.noise(
+                tuple(filter(None, match.group(1, 2))), match[3], cls.parse(f"ac {match[4]}").values
+            )
         name = words.pop(0) if words and kind in ("dc", "ac") else ""
         uic = kind == "tran" and bool(words) and words[-1].lower() == "uic"
         match kind, [read_number(word) for word in words[: len(words) - uic]]:
@@ -132,7 +147,14 @@ class Analysis:
     @cached_property
     def key(self) -> tuple[object, ...]:
         """Equal for analyses that give the same result."""
-        return self.kind, (self.source or "").lower(), self.values.tobytes(), self.uic, self.max_step
+        return (
+            self.kind,
+            (self.source or "").lower(),
+            self.values.tobytes(),
+            self.uic,
+            self.max_step,
+            self.output,
+        )
 
     @cached_property
     def command(self) -> str | None:
@@ -140,6 +162,9 @@ class Analysis:
         first, last, step = self.values[0], self.values[-1], even_step(self.values)
         if self.kind == "op":
             return "op"
+        if self.kind == "noise":
+            sweep = Analysis("ac", self.values).command
+            return sweep and f"noise v({','.join(self.output)}) {self.source}{sweep[2:]}"
         if self.kind == "tran":
             step = step or last / max(len(self.values), 50)
             longest = self.max_step or min(max(step, last / MAX_POINTS), last / 50)

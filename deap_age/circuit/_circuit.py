@@ -9,15 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._analysis import Analysis, checked_temps
-from ._deck.bench import Testbench
-from ._deck.netlist import Netlist
-from ._deck.parser import parse, read_netlist
 from ._embedded.ac import response
 from ._embedded.dc import sweep
 from ._embedded.layout import Layout
 from ._embedded.models import Unsupported
-from ._ngspice.simulator import Ngspice
 from ._result import Result
+from .netlist.bench import Testbench
+from .netlist.netlist import Netlist
+from .netlist.reading import parse, read_netlist
+from .simulation.ngspice.process import ngspice_installed
+from .simulation.ngspice.simulator import Ngspice
 
 Simulator = Literal["auto", "builtin", "ngspice"] | Ngspice
 
@@ -30,20 +31,23 @@ class Circuit:
     that affects the answer. A circuit with no solution gives a result that is not `converged`.
     """
 
+    _insists = False
+    """Whether `auto` asks ngspice where the embedded solver finds no solution."""
+
     def __init__(self, netlist: Netlist) -> None:
         self._netlist = netlist
 
     @staticmethod
-    def from_spice(text: str) -> "Circuit":
-        """Read a whole deck, title line first."""
-        if len(text.strip().splitlines()) < 2:
+    def from_spice(text: str, dialect: str | None = None) -> "Circuit":
+        """Read a whole deck, title line first. `dialect` is ngspice, ltspice, pspice or hspice."""
+        if "\n" not in (lines := text.strip()) and "\r" not in lines:
             raise ValueError(f"{text!r:.80} is only a title line; to read a file, use Circuit.load")
-        return Circuit(parse(text))
+        return _UserCircuit(parse(text, dialect=dialect))
 
     @staticmethod
-    def load(path: str | os.PathLike[str]) -> "Circuit":
+    def load(path: str | os.PathLike[str], dialect: str | None = None) -> "Circuit":
         """Read a deck from a file."""
-        return Circuit(read_netlist(Path(path))[0])
+        return _UserCircuit(read_netlist(Path(path), dialect=dialect)[0])
 
     @cached_property
     def netlist(self) -> Netlist:
@@ -102,7 +106,9 @@ class Circuit:
         """Run an analysis that was prepared once, such as a goal's, at an array of temperatures."""
         if simulator == "auto" or simulator == "builtin":
             try:
-                return self._embedded(analysis, temps)
+                result = self._embedded(analysis, temps)
+                if result.converged or simulator == "builtin" or not (self._insists and ngspice_installed()):
+                    return result
             except Unsupported as lack:
                 if simulator == "builtin":
                     raise Unsupported(f"the embedded solver lacks {lack}; use ngspice") from None
@@ -113,8 +119,8 @@ class Circuit:
         return Ngspice().run(self.netlist, analysis, temps)
 
     def _embedded(self, analysis: Analysis, temps: NDArray[np.float64]) -> Result:
-        if analysis.kind == "tran":
-            raise Unsupported("transient analysis")
+        if analysis.kind in ("tran", "noise"):
+            raise Unsupported(f"{'transient' if analysis.kind == 'tran' else 'noise'} analysis")
         layout = self.layout
         if analysis.kind != "ac":
             converged, voltages, currents = sweep(layout, analysis.source, analysis.values, temps)
@@ -129,3 +135,9 @@ class Circuit:
         from ._delivery.schematic import draw_schematic
 
         return draw_schematic(self, ax, [part.name for part in bench.netlist.elements] if bench else [])
+
+
+class _UserCircuit(Circuit):
+    """A search meets many circuits with no solution, but a user's own deck is worth a second opinion."""
+
+    _insists = True

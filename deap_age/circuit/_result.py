@@ -1,13 +1,13 @@
 """The answer of either simulator."""
 
 from collections.abc import Iterable
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._analysis import Analysis
-from ._deck.netlist import node_name, unknown
+from .netlist.names import node_name, part_name, unknown
 
 
 class Index(Protocol):
@@ -29,9 +29,19 @@ class Columns:
         return self.nodes.index(name)
 
     def source(self, name: str) -> int:
-        if name.lower() not in self.sources:
+        if part_name(name).lower() not in self.sources:
             raise ValueError(unknown("voltage source", name, self.sources))
-        return self.sources.index(name.lower())
+        return self.sources.index(part_name(name).lower())
+
+
+class Noise(NamedTuple):
+    """Densities [temperature, frequency] in V/√Hz, and RMS values [temperature] over the band."""
+
+    onoise: NDArray[np.float64]
+    inoise: NDArray[np.float64]
+    """At the input, so in amperes if that is a current source."""
+    onoise_total: NDArray[np.float64]
+    inoise_total: NDArray[np.float64]
 
 
 class Result:
@@ -40,7 +50,17 @@ class Result:
     They are complex for `ac`. Unless `converged`, all are NaN and `reason` says why.
     """
 
-    __slots__ = ("_currents", "_index", "analysis", "converged", "reason", "simulator", "table", "temps")
+    __slots__ = (
+        "_currents",
+        "_index",
+        "analysis",
+        "converged",
+        "noise",
+        "reason",
+        "simulator",
+        "table",
+        "temps",
+    )
 
     def __init__(
         self,
@@ -52,7 +72,9 @@ class Result:
         voltages: NDArray[Any],
         currents: NDArray[Any],
         reason: str = "",
+        noise: Noise | None = None,
     ) -> None:
+        self.noise = noise
         self.analysis = analysis
         self.temps = temps
         self.simulator = simulator

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from deap_age.circuit import Analysis, Circuit, Ngspice, Unsupported
-from deap_age.circuit._ngspice.process import _keeper
+from deap_age.circuit.simulation.ngspice.process import _keeper
 
 RC = Circuit.from_spice("t\nV1 in 0 DC 1 AC 1 PULSE(0 1 0 1n)\nR1 in out 1k\nC1 out 0 1u\n")
 DIODE = Circuit.from_spice("t\nI1 0 a 1m\nD1 a 0 dd\n.model dd d\n")
@@ -180,7 +180,7 @@ def test_memory_stays_flat(ngspice):
 def test_the_child_ignores_spiceinit_and_dies_with_its_parent(ngspice, tmp_path):
     (tmp_path / ".spiceinit").write_text("option gmin=1\n")
     code = """
-from deap_age.circuit._ngspice.process import _keeper
+from deap_age.circuit.simulation.ngspice.process import _keeper
 print(circuit.op(simulator="ngspice").voltage("a")[0], _keeper.child.process.pid, flush=True)
 Circuit.from_spice("t\\nV1 a 0 PULSE(0 1 0 1n 1n 1n 4n)\\nR1 a 0 1").tran([1.0])
 """

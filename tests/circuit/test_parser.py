@@ -3,7 +3,7 @@ import random
 import pytest
 
 from deap_age.circuit import Circuit, Netlist, Testbench
-from deap_age.circuit._deck.numbers import read_number, write_number
+from deap_age.circuit.netlist.numbers import read_number, write_number
 
 DIVIDER = "divider\nV1 in 0 6\nR1 in out 2k\nR2 out 0 1k\n.end\n"
 
@@ -115,13 +115,13 @@ def test_includes_are_relative_to_their_own_file(tmp_path):
         ("Q1 in out 0 BC846", "did you mean 'BC846B'"),
         ("D1 in out BC846B", "cannot use BC846B"),
         ("X1 in out amp", "unknown subcircuit"),
-        ("F1 in out Vx 2", "unknown element 'Vx'"),
+        ("F1 in out Vx 2", "unknown element 'vx'"),
         (".include absent.lib", "cannot find absent.lib"),
-        (".param a={a}", "defined by itself"),
+        (".param a={a}\nR3 out 0 {a}", "defined by itself"),
         (".subckt open a", "no .ends"),
         (".control", "no .endc"),
         (".frobnicate", "not supported"),
-        (".model m d_process(process_file=x)", "would run a program"),
+        (".model m d_process(process_file=x)\nA1 out m", "would run a program"),
         ("1 2 3", "not a SPICE element"),
     ],
 )
@@ -143,8 +143,8 @@ def test_files_that_cannot_be_read(tmp_path):
     with pytest.raises(ValueError, match="includes itself"):
         Circuit.load(path)
     path.write_text(DIVIDER, encoding="utf-16")
-    with pytest.raises(ValueError, match="save it as UTF-8"):
-        Circuit.load(path)
+    with pytest.raises(ValueError, match="UTF-16"):
+        Circuit.from_spice(path.read_text("latin-1"))
 
 
 @pytest.mark.parametrize("first", ["R9 out 0 1k", "V9 x out DC 1", "Q1 in x out BC846B"])

@@ -68,7 +68,7 @@ def test_a_paper_run_reports_what_its_deck_gives(ngspice):
 
 
 def test_a_filter_is_solved_without_ngspice(filter_problem, monkeypatch):
-    monkeypatch.setattr(choice, "ngspice_available", lambda: False)
+    monkeypatch.setattr(choice, "ngspice_installed", lambda: False)
     problem = filter_problem('series = "E12"')
     outcome = problem.deliver(run(problem, 20_000))
     assert outcome.solved and outcome.metrics["parts"] <= 3

@@ -7,9 +7,10 @@ from functools import cached_property
 from deap_age._extraction import express
 
 from .._circuit import Circuit
-from .._deck.netlist import Element, Netlist
 from .._embedded.layout import KIND, MAX_NODES, PIN, VOLTAGE, Layout
 from .._embedded.models import Unsupported
+from ..netlist.netlist import Netlist
+from ..netlist.parts import Element
 from .design import Design, connect, lay_out
 from .parts import CircuitSet
 

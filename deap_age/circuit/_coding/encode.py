@@ -15,7 +15,9 @@ from deap_age._genome import Genome
 from deap_age._maps import LogMap
 
 from .._circuit import Circuit
-from .._deck.netlist import GROUND, Element, Netlist
+from ..netlist.names import GROUND
+from ..netlist.netlist import Netlist
+from ..netlist.parts import Element
 from .design import LEAK, Design
 from .parts import CircuitSet, Component
 

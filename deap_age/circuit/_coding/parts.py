@@ -15,11 +15,13 @@ from deap_age._devices import Device, DeviceSet
 from deap_age._maps import LogMap, Parameter
 
 from .._circuit import Circuit
-from .._deck.bench import Testbench
-from .._deck.builtin import BUILT_IN
-from .._deck.netlist import GROUND, Element, Model, Subcircuit, node_name, unknown
 from .._embedded.layout import PIN, Flattener, Layout
 from .._embedded.models import Unsupported
+from ..netlist.bench import Testbench
+from ..netlist.builtin import BUILT_IN
+from ..netlist.names import GROUND, node_name, unknown
+from ..netlist.netlist import Subcircuit
+from ..netlist.parts import Element, Model
 
 MIN_SCORE, STEPS_PER_DECADE = 20, 8
 MAX_DEVICES = 40
@@ -186,7 +188,7 @@ class CircuitSet(DeviceSet):
                     ):
                         raise Unsupported(f"evolving the parameter {parameter.name} of {component.name}")
                     columns[index, at] = _COLUMNS[component.letter][parameter.name]
-                flat.add(element, self.netlist)
+                flat.add(self.netlist.flatten_part(element))
             except Unsupported as reason:
                 self.obstacles[index] = str(reason)
             first, inner_nodes = sum(map(len, wiring)), len(flat.nodes) - bench.size - len(terminals)
@@ -196,7 +198,8 @@ class CircuitSet(DeviceSet):
             wiring.append(flat.arrays()[0])
             values.append(flat.arrays()[1])
         islands = np.arange(bench.size, dtype=np.int32)
-        islands[len(self.netlist.nodes) :] = 0
+        top = set(self.netlist.nodes)
+        islands[[number for node, number in bench.nodes.items() if node not in top]] = 0
         for element in self.netlist.elements:
             joined = islands[[bench.nodes[node] for node in _conducting(element)]]
             islands[np.isin(islands, joined)] = joined.min(initial=bench.size)
@@ -240,7 +243,7 @@ def _component(part: Part, bench: Testbench, taken: list[str]) -> Component:
             else what
         )
         if isinstance(definition, Subcircuit):
-            letter, pins, token, allowed = "X", definition.pins, "SUBC", list(definition.params)
+            letter, pins, token, allowed = "X", definition.pins, "SUBC", [*definition.params, "m"]
         elif not isinstance(definition, Model):
             known: list[Model | Subcircuit] = [*netlist.models, *netlist.subcircuits, *BUILT_IN.values()]
             raise ValueError(unknown("device", str(what), [*(item.name for item in known), *_PASSIVES]))

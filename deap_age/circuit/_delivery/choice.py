@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._circuit import Circuit
-from .._ngspice.process import ngspice_available
 from .._problem.specification import Score, Specification
+from ..simulation.ngspice.process import ngspice_installed
 from .pruning import prune
 from .series import snap
 
@@ -62,7 +62,7 @@ def _rank(verdict: Verdict) -> tuple[bool, bool, float]:
 def confirm(circuit: Circuit, spec: Specification) -> Verdict:
     """Simulate a circuit as a search does, and again in ngspice at tight tolerances."""
     seen = spec.observe(circuit)
-    if not ngspice_available():
+    if not ngspice_installed():
         return Verdict(spec, circuit, seen, spec.score(seen), None)
     values = spec.observe(circuit, "ngspice")
     score, agrees = spec.score(values), False

@@ -5,7 +5,8 @@ import random
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
-from .._deck.netlist import GROUND, Element
+from ..netlist.names import GROUND
+from ..netlist.parts import Element
 
 Item = TypeVar("Item")
 

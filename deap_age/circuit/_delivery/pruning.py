@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from .._circuit import Circuit, Simulator
-from .._deck.netlist import Element
-from .._deck.wiring import floating, short_circuit
 from .._problem.specification import FAILED, Specification
+from ..netlist.parts import Element
+from ..netlist.wiring import floating, short_circuit
 from .reduction import Reducer, is_passive
 
 _NEGLIGIBLE = 1e-4

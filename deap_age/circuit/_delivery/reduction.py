@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from .._coding.parts import CircuitSet
-from .._deck.netlist import GROUND, Element
-from .._deck.wiring import Groups
+from ..netlist.names import GROUND
+from ..netlist.parts import Element
+from ..netlist.wiring import Groups
 
 
 def is_passive(part: Element) -> bool:

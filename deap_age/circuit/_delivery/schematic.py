@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from .._circuit import Circuit
-from .._deck.netlist import GROUND, Element, Netlist
-from .._deck.numbers import write_number
+from ..netlist.names import GROUND
+from ..netlist.netlist import Netlist
+from ..netlist.numbers import write_number
+from ..netlist.parts import Element
 from .placement import place
 
 _LETTER = 0.095

@@ -8,7 +8,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .._deck.netlist import GROUND, Element, Model, Netlist, node_name, unknown
+from ..netlist.flat import Flat, Instance, initial_value
+from ..netlist.names import node_name, part_name, unknown
+from ..netlist.netlist import Netlist
+from ..netlist.parts import Model
 from .models import BIPOLAR, CARD_SIZE, DIODE, MOSFET, Unsupported, card
 
 RESISTOR, CAPACITOR, INDUCTOR, VOLTAGE, CURRENT = range(5)
@@ -16,7 +19,6 @@ KIND, MODEL, PIN = 0, 1, 2
 """The columns of `Layout.wiring`. There are four pins, in SPICE's order; unused ones are 0."""
 
 MAX_NODES = 2_000
-_MAX_DEPTH = 20
 _KINDS = dict(
     zip("RCLVIDQM", (RESISTOR, CAPACITOR, INDUCTOR, VOLTAGE, CURRENT, DIODE, BIPOLAR, MOSFET), strict=True)
 )
@@ -26,7 +28,6 @@ _PARAMS = {
     **{letter: {"ac", "acphase"} for letter in "VI"},
     **{letter: {"area", "m"} for letter in "DQ"},
     "M": {"w", "l", "m", "ad", "as", "pd", "ps", "nrd", "nrs"},
-    "X": set(),
 }
 
 
@@ -49,15 +50,11 @@ class Layout(NamedTuple):
     @classmethod
     def of(cls, netlist: Netlist, models: list[Model] | None = None) -> Self:
         """Flatten a netlist, or raise `Unsupported` if the embedded solvers lack anything in it."""
-        if netlist.directives:
-            raise Unsupported(f"the card {netlist.directives[0]}")
-        flat = Flattener({node: number for number, node in enumerate(netlist.nodes)}, models)
-        sources = {}
-        for element in netlist.elements:
-            if element.kind in "VI":
-                sources[element.name.lower()] = flat.sources
-            flat.add(element, netlist)
-        return cls(len(flat.nodes), *flat.arrays(), flat.nodes, sources)
+        circuit = netlist.flatten()
+        flat = Flattener({node: number for number, node in enumerate(circuit.nodes)}, models)
+        flat.add(circuit)
+        sources = [part.name for part in circuit.instances if part.kind in "VI"]
+        return cls(len(flat.nodes), *flat.arrays(), flat.nodes, {name: at for at, name in enumerate(sources)})
 
     def node(self, name: Any) -> int:
         """A node's column in an array of voltages."""
@@ -78,19 +75,18 @@ class Layout(NamedTuple):
 
     def any_source(self, name: str) -> int:
         try:
-            return self.sources[name.lower()]
+            return self.sources[part_name(name).lower()]
         except KeyError:
             raise ValueError(unknown("source", name, self.sources)) from None
 
 
 class Flattener:
-    """Collects parts, opening subcircuits and giving series resistances nodes of their own."""
+    """Collects parts, giving series resistances nodes of their own."""
 
     def __init__(self, nodes: dict[str, int], models: list[Model] | None = None) -> None:
         self.nodes, self.models = nodes, [] if models is None else models
         self.wiring: list[tuple[int, ...]] = []
         self.values: list[tuple[float, ...]] = []
-        self.sources = 0
 
     def arrays(self) -> tuple[NDArray[np.uint32], NDArray[np.float64], NDArray[np.float64]]:
         return (
@@ -99,29 +95,31 @@ class Flattener:
             np.array([card(model)[0] for model in self.models], np.float64).reshape(-1, CARD_SIZE),
         )
 
-    def add(
-        self, element: Element, scope: Netlist, path: str = "", outer: Mapping[str, str] | None = None
-    ) -> None:
-        """Add an element, whose own row comes first. `outer` maps a subcircuit's pins to nodes."""
-        letter, params = element.kind, element.params
-        if letter not in _PARAMS or element.opaque or params.keys() - _PARAMS[letter]:
-            raise Unsupported(f"the element {element.to_spice()}")
-        names = [
-            (outer or {}).get(node) or (node if node == GROUND else path + node) for node in element.nodes
-        ]
-        if letter == "X":
-            self._open(element, names, scope, path)
-            return
-        pins = [self._node(name) for name in names]
-        kind, value, multiplier = _KINDS[letter], element.value, params.get("m", 1)
+    def add(self, circuit: Flat) -> None:
+        """Add a circuit's instances. The own row of each comes before those of its series resistances."""
+        for lack in (*circuit.lacking, *(f"the option {name}" for name in circuit.options)):
+            raise Unsupported(lack)
+        if circuit.ic or circuit.nodeset:
+            raise Unsupported("the card .ic or .nodeset")
+        for instance in circuit.instances:
+            self._add(instance)
+
+    def _add(self, element: Instance) -> None:
+        letter, params = element.kind, dict(element.params)
+        value = params.pop("value", None)
+        if letter not in _PARAMS or params.keys() - _PARAMS[letter]:
+            raise Unsupported(f"the element {element.name.upper()}")
+        if value is None and element.waveform and (value := initial_value(*element.waveform[:2])) is None:
+            raise Unsupported(f"the waveform of {element.name}")
+        pins = [self._node(name) for name in element.nodes]
+        kind, multiplier = _KINDS[letter], params.get("m", 1)
         if letter in "VI":
             signal = cmath.rect(params.get("ac", 0), math.radians(params.get("acphase", 0)))
             self._row(kind, pins, value or 0, signal.real, signal.imag)
-            self.sources += 1
         elif letter not in "RCL":
-            self._semiconductor(element, kind, pins, scope, path)
+            self._semiconductor(element, kind, pins)
         elif element.model or value is None or (value <= 0 and letter != "C") or multiplier <= 0:
-            raise Unsupported(f"the element {element.to_spice()}")
+            raise Unsupported(f"the element {element.name.upper()}")
         else:
             self._row(
                 kind,
@@ -129,8 +127,8 @@ class Flattener:
                 {"R": multiplier / (value or 1), "C": value * multiplier, "L": value / multiplier}[letter],
             )
 
-    def _semiconductor(self, element: Element, kind: int, pins: list[int], scope: Netlist, path: str) -> None:
-        model, params = scope.model(element.model or ""), element.params
+    def _semiconductor(self, element: Instance, kind: int, pins: list[int]) -> None:
+        model, params = element.model, element.params
         if model is None:
             raise Unsupported(f"the model of {element.name}")
         row, parameters = card(model)
@@ -139,34 +137,19 @@ class Flattener:
             sizes = params.get("w", 1e-4), params.get("l", 1e-4), multiplier
             in_series = {0: parameters["rd"] / multiplier, 2: parameters["rs"] / multiplier}
         else:
-            sizes = params.get("area", element.value or 1) * multiplier, 1, 1
+            sizes = params.get("value", 1) * multiplier, 1, 1
             in_series = {0: parameters["rs"] / sizes[0]} if kind == DIODE else {}
         # ngspice's versions disagree on how area scales a collector junction and a breakdown current.
         scaled = sizes[0] != 1 and (kind == BIPOLAR or math.isfinite(parameters.get("bv", math.inf)))
         too_short = sizes[1] <= 2 * parameters.get("ld", 0)
         if row[0] != kind or len(pins) > {DIODE: 2}.get(kind, 4) or min(sizes) <= 0 or scaled or too_short:
-            raise Unsupported(f"the element {element.to_spice()}")
+            raise Unsupported(f"the element {element.name.upper()}")
         if model not in self.models:
             self.models.append(model)
-        inside = {pin: self._node(f"{path}{element.name}#{pin}") for pin, ohms in in_series.items() if ohms}
+        inside = {pin: self._node(f"{element.name}#{pin}") for pin, ohms in in_series.items() if ohms}
         self._row(kind, [inside.get(*pin) for pin in enumerate(pins)], *sizes, model=self.models.index(model))
         for pin, node in inside.items():
             self._row(RESISTOR, [pins[pin], node], 1 / in_series[pin])
-
-    def _open(self, element: Element, names: list[str], scope: Netlist, path: str) -> None:
-        block = scope.subcircuit(element.model or "")
-        if (
-            block is None
-            or len(block.pins) != len(names)
-            or block.body.directives
-            or path.count(".") > _MAX_DEPTH
-        ):
-            raise Unsupported(f"the subcircuit of {element.name}")
-        inside = scope.extended((), block.body.models, block.body.subcircuits)
-        for part in block.body.elements:
-            self.add(
-                part, inside, f"{path}{element.name.lower()}.", dict(zip(block.pins, names, strict=True))
-            )
 
     def _node(self, name: str) -> int:
         number = self.nodes.setdefault(name, len(self.nodes))

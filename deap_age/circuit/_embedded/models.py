@@ -10,7 +10,7 @@ import numpy as np
 
 from deap_common.kernels import helper, inner
 
-from .._deck.netlist import Model
+from ..netlist.parts import Model
 
 DIODE, BIPOLAR, MOSFET = 5, 6, 7
 CARD_SIZE = 24
@@ -83,6 +83,8 @@ def card(model: Model) -> tuple[list[float], dict[str, float]]:
     elif kind == BIPOLAR:
         if max(p["ise"], p["isc"]) > 1e-4:  # ngspice then reads them as multiples of IS
             raise Unsupported(f"the large leakage current of model {model.name}")
+        if p["rbm"] > p["rb"]:
+            raise Unsupported(f"rbm above rb in model {model.name}")
         row += [1 / p[name] if p[name] else 0 for name in ("vaf", "var", "ikf", "ikr", "irb")]
         row += [p["rb"], given("rbm", p["rb"]), p["re"], p["rc"]]
         row += [p[name] for name in ("nf", "nr", "ise", "ne", "isc", "nc", "bf", "br", "eg", "xti", "xtb")]

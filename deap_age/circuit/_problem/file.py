@@ -14,11 +14,11 @@ from deap_common.settings import Settings, Whole, toml_file
 from .._circuit import Circuit
 from .._coding.encode import encode
 from .._coding.parts import Part, device_set
-from .._deck.bench import Testbench
-from .._deck.parser import read_netlist
 from .._delivery.series import SERIES
 from .._delivery.spread import PART_TOLERANCES
 from ..goals.curves import locate, quantity
+from ..netlist.bench import Testbench
+from ..netlist.reading import read_netlist
 from .goal import Goal
 from .specification import MAX_PARTS, Specification
 

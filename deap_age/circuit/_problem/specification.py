@@ -18,9 +18,10 @@ from deap_common.kernels import kernel
 from .._circuit import Circuit, Simulator
 from .._coding.decode import decode
 from .._coding.parts import CircuitSet
-from .._deck.bench import Testbench
-from .._deck.netlist import Element, Netlist
-from .._ngspice.simulator import Ngspice
+from ..netlist.bench import Testbench
+from ..netlist.netlist import Netlist
+from ..netlist.parts import Element
+from ..simulation.ngspice.simulator import Ngspice
 from .goal import Goal, setting
 from .vetting import check_goal, check_simulates
 

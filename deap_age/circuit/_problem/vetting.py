@@ -6,9 +6,10 @@ import numpy as np
 
 from .._circuit import Circuit
 from .._coding.parts import CircuitSet
-from .._deck.netlist import GROUND, Element, Netlist, unknown
-from .._deck.parser import check_references
-from .._deck.wiring import floating, short_circuit
+from ..netlist.names import GROUND, unknown
+from ..netlist.netlist import Netlist
+from ..netlist.parts import Element
+from ..netlist.wiring import floating, short_circuit
 from .goal import Goal, setting
 
 
@@ -70,7 +71,7 @@ def check_simulates(dset: CircuitSet, goals: Sequence[Goal]) -> None:
         trial = device.element(f"{device.letter}trial_", nodes, [p.low for p in device.parameters])
         netlist = loaded.extended([trial, *_loads(nodes)])
         with setting("devices"):
-            check_references(netlist)
+            netlist.flatten()
             for goal in goals:
                 try:
                     Circuit(netlist).run(goal.analysis, goal.temps[:1])

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._deck.numbers import read_number
+from ..netlist.numbers import read_number
 from .curve_files import Columns, CurveFile, Floats, Sweep, Trace
 
 __all__ = ["Curve", "CurveFile", "Sweep", "Wanted", "describe", "judged", "locate", "quantity", "sample"]

@@ -1,6 +1,7 @@
 """A circuit with its subcircuits expanded and every parameter a number: what a simulator is given."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from .expression import Expression
@@ -38,7 +39,7 @@ class Waveform(NamedTuple):
     """A source's course in time."""
 
     shape: str
-    """`sin`, `pulse`, `pwl`, `exp` or `sffm`."""
+    """`sin`, `pulse`, `pwl` or `exp`. A pulse has all seven numbers, and a rise or fall of 0 is one step."""
     numbers: tuple[float, ...]
     """In SPICE's order. Those left out take SPICE's defaults, which may depend on the analysis."""
     repeat: float | None = None
@@ -91,3 +92,12 @@ class Flat(NamedTuple):
     def nodes(self) -> list[str]:
         """Ground, then the other nodes in order of appearance."""
         return list(dict.fromkeys([GROUND, *(node for part in self.instances for node in part.nodes)]))
+
+
+def initial_value(shape: str, numbers: Sequence[float]) -> float | None:
+    """A waveform's value at time 0, which ngspice takes for the DC value that was left out."""
+    if shape == "sin" and len(numbers) > 5:
+        return numbers[0] + numbers[1] * math.sin(math.radians(numbers[5]))
+    if shape == "pwl":
+        return numbers[1] if numbers[0] >= 0 else None
+    return numbers[0] if shape in ("sin", "pulse", "exp") else None if shape else 0.0

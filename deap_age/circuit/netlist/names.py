@@ -7,10 +7,10 @@ from functools import lru_cache
 
 GROUND = "0"
 
-# ngspice takes `gnd` for ground, crashes on a node called `temper`, and has vectors with the other names.
-_RESERVED = ("temper", "time", "frequency", "all", "allv", "alli", "ally", "alle")
+# ngspice takes `gnd` for ground, crashes on a node called `temper`, and has its own use for the other names.
+_RESERVED = ("temper", "time", "frequency", "all", "allv", "alli", "ally", "alle", "value", "table")
 _RENAMED = {"gnd": GROUND} | {name: f"{name}_" for name in _RESERVED}
-_FOREIGN = re.compile(r"[^a-z0-9_.+\-/:!#]")
+_FOREIGN = re.compile(r"[^a-zA-Z0-9_.+\-/:!#]")
 
 
 @lru_cache(maxsize=8192, typed=True)
@@ -19,8 +19,13 @@ def node_name(name: object) -> str:
 
     Brackets become `_`, as in KiCad's own netlists. Any other sign that ngspice trips on becomes its code.
     """
-    lowered = str(name).lower().replace("(", "_").replace(")", "_")
-    return _RENAMED.get(lowered) or _FOREIGN.sub(lambda sign: f"_{ord(sign[0]):x}_", lowered)
+    lowered = str(name).lower()
+    return _RENAMED.get(lowered) or part_name(lowered)
+
+
+def part_name(name: str) -> str:
+    """An element's name, with the signs that ngspice trips on replaced as in a node's."""
+    return _FOREIGN.sub(lambda sign: "_" if sign[0] in "()§" else f"_{ord(sign[0].lower()[0]):x}_", name)
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> str:

@@ -8,7 +8,10 @@ from .numbers import write_number
 
 
 def written_settings(params: Mapping[str, float]) -> list[str]:
-    return [f"{key}={write_number(value)}" for key, value in params.items()]
+    # ngspice reads a model's version as text, and knows 4.0 but not 4.
+    return [
+        f"{key}={float(value) if key == 'version' else write_number(value)}" for key, value in params.items()
+    ]
 
 
 def one_line(*words: str | None) -> str:
@@ -73,6 +76,9 @@ class Model:
     @property
     def opaque(self) -> bool:
         return bool(self.extra)
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.kind, len(self.params)))
 
     def to_spice(self) -> str:
         return self._written

@@ -22,11 +22,11 @@ from tqdm import tqdm
 from deap_common.files import write_atomic
 
 from .._embedded.models import Unsupported
-from .._ngspice.process import Keeper
 from ..devices.tables import TABLE_TYPE, Table, pack
 from ..netlist.flat import Instance
 from ..netlist.parts import one_line, written_settings
 from .characterisation import characterise
+from .ngspice.process import Keeper
 from .tracer import Tracer
 
 DISK_BYTES = 2**30

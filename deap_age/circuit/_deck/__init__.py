@@ -1,1 +1,0 @@
-"""Netlists as data, and reading and writing SPICE."""
