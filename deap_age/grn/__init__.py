@@ -4,9 +4,10 @@ from .._individual import Individual
 from ._data import Experiment, ExpressionData
 from ._decode import decode, encode, genUnlinked
 from ._devices import GeneSet, device_set
-from ._files import read_expression, read_links
+from ._files import read_expression
 from ._fit import Fit, evaluate
 from ._generator import Generated, generate
+from ._lists import read_links, read_names
 from ._mutation import mutSites
 from ._network import GeneNetwork, Link
 from ._search import EVALUATIONS, RUNS, Inference, VotingSearch, infer
@@ -39,5 +40,6 @@ __all__ = [
     "precision_recall",
     "read_expression",
     "read_links",
+    "read_names",
     "vote",
 ]

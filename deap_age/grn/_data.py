@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 Knockouts = Mapping[str, float] | Iterable[str]
 """Genes that are not transcribed, or a mapping from genes to the share of transcription that is left."""
+Inducers = Mapping[str, Iterable[str] | None] | Iterable[str]
+"""Names of inducers, or a mapping from them to the genes on which they may act (None for any)."""
 
 MAX_GENES = 200
 MAX_SAMPLES = 20_000
@@ -34,13 +36,29 @@ class ExpressionData:
     - `spans[experiment]`: the slice of its samples.
     - `transcribed[experiment, gene]`: 1, or the share that a knockout leaves.
     - `perturbed[experiment]`: as in `Experiment`.
+    - `inducers`: those of `genes` that the experimenter sets, such as IPTG, each with a mask of the genes on
+      which it may act. A level holds from its sample until the next. `is_inducer[gene]` marks them.
+    - `notes`: what `read_expression` made of the files' other columns.
     """
 
-    def __init__(self, genes: Iterable[str], experiments: Iterable[Experiment]) -> None:
+    def __init__(
+        self, genes: Iterable[str], experiments: Iterable[Experiment], inducers: Inducers = ()
+    ) -> None:
         self.genes = checked_names(genes)
         if not 2 <= len(self.genes) <= MAX_GENES:
             raise ValueError(f"a network needs 2 to {MAX_GENES} genes, but the data has {len(self.genes)}")
         self.experiments = tuple(experiments)
+        self.is_inducer = marked(inducers, self.genes)
+        regulated = tuple(gene for gene, given in zip(self.genes, self.is_inducer, strict=True) if not given)
+        if not regulated:
+            raise ValueError("every column is an inducer, so no gene is left")
+        known = inducers if isinstance(inducers, Mapping) else {}
+        self.inducers = {
+            name: marked(known.get(name) or regulated, self.genes)
+            for name in self.genes
+            if name not in regulated
+        }
+        self.notes: list[str] = []
         samples = [self._samples(number, one) for number, one in enumerate(self.experiments, 1)]
         ends = np.cumsum([0, *(len(times) for times, _ in samples)]).tolist()
         if not 3 <= ends[-1] <= MAX_SAMPLES:
@@ -54,7 +72,28 @@ class ExpressionData:
 
     def __repr__(self) -> str:
         steady = int(np.isnan(self.times).sum())
-        return f"<{len(self.genes)} genes: {len(self.spans) - steady} time series, {steady} steady states>"
+        genes = len(self.genes) - len(self.inducers)
+        return f"<{genes} genes: {len(self.spans) - steady} time series, {steady} steady states>"
+
+    def describe(self) -> list[str]:
+        """Lines that say what the data is, for a user to check."""
+        genes = [gene for gene in self.genes if gene not in self.inducers]
+        lines = [*self.notes, f"{len(genes)} genes: {listed(genes)}"]
+        if self.inducers:
+            lines.append(f"inducers: {listed(list(self.inducers))}")
+        lengths = np.array([span.stop - span.start for span in self.spans])
+        mutant = (self.transcribed != 1).any(axis=1)
+        if (series := lengths > 1).any():
+            sizes = " to ".join(map(str, sorted({lengths[series].min(), lengths.max()})))
+            lines.append(
+                f"{series.sum()} time series of {sizes} samples, from time {np.nanmin(self.times):g} to "
+                f"{np.nanmax(self.times):g}; {mutant[series].sum()} of mutants"
+            )
+        if not series.all():
+            lines.append(f"{(~series).sum()} steady states; {mutant[~series].sum()} of mutants")
+        if missing := np.isnan(self.levels).sum():
+            lines.append(f"{missing} of {self.levels.size} values are missing")
+        return lines
 
     def _samples(self, number: int, experiment: Experiment) -> tuple[Floats, Floats]:
         levels = np.asarray(experiment.levels, np.float64)
@@ -73,6 +112,8 @@ class ExpressionData:
         for gene, levels in zip(self.genes, self.levels.T, strict=True):
             if np.isinf(levels).any() or np.isnan(levels).all():
                 raise ValueError(f"gene {gene!r} has an infinite level, or none at all")
+            if gene in self.inducers and np.isnan(levels).any():
+                raise ValueError(f"inducer {gene!r} needs a level in every sample; write 0 for none")
         lowest = np.nanmin(self.levels, axis=0)
         if (lowest == np.nanmax(self.levels, axis=0)).all():
             raise ValueError("no gene's level ever changes, so there is nothing to infer links from")
@@ -82,6 +123,11 @@ class ExpressionData:
                 f"gene {self.genes[lowest.argmin()]!r} falls to {lowest.min():g}, but levels are amounts; "
                 "if these are logarithms, give 2**x or the like"
             )
+
+
+def listed(names: Sequence[str]) -> str:
+    """The names, or of a long list its ends, where a column that is no gene would stand out."""
+    return ", ".join(names if len(names) <= 30 else [*names[:15], "…", *names[-10:]])
 
 
 def checked_names(genes: Iterable[str]) -> tuple[str, ...]:
@@ -101,10 +147,24 @@ def checked_times(times: ArrayLike, least: int) -> Floats:
     return values
 
 
+def spelt(name: str, genes: Sequence[str]) -> str:
+    """A name as the genes have it, if only one of them differs from it by case alone."""
+    if name in genes:
+        return name
+    alike = [gene for gene in genes if gene.casefold() == name.casefold()]
+    return alike[0] if len(alike) == 1 else name
+
+
 def gene_index(name: str, genes: Sequence[str]) -> int:
     if name not in genes:
         raise ValueError(f"there is no gene {name!r}; the genes are {', '.join(genes):.200}")
     return genes.index(name)
+
+
+def marked(names: Iterable[str], genes: Sequence[str]) -> NDArray[np.bool_]:
+    """Which of the genes are named."""
+    chosen = [gene_index(name, genes) for name in ([names] if isinstance(names, str) else names)]
+    return np.isin(np.arange(len(genes)), chosen)
 
 
 def shares(knockouts: Knockouts, genes: Sequence[str]) -> Floats:

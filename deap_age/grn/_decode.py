@@ -36,7 +36,9 @@ class Wiring(NamedTuple):
 
 
 @kernel
-def _wire(kinds: Any, first_value: Any, values: Any, scores: Any, ranges: Any, half_life: float) -> Any:
+def _wire(
+    kinds: Any, first_value: Any, values: Any, scores: Any, ranges: Any, allowed: Any, half_life: float
+) -> Any:
     """Every device has one terminal, so `scores` is indexed by device."""
     size = len(ranges)
     genes, counts = np.zeros((size, 2)), np.zeros(size, np.int64)
@@ -52,7 +54,7 @@ def _wire(kinds: Any, first_value: Any, values: Any, scores: Any, ranges: Any, h
         elif target >= 0 and counts[target] < MAX_SITES:
             best, regulator = MATCH * SHORTEST_SITE - 1, -1
             for other in range(len(kinds)):
-                if scores[device, other] > best and kinds[other] < size and kinds[other] != target:
+                if scores[device, other] > best and kinds[other] < size and allowed[kinds[other], target]:
                     best, regulator = scores[device, other], kinds[other]
             if regulator >= 0:
                 site = counts[target]
@@ -69,7 +71,9 @@ def wire(genome: Sequence[str], dset: GeneSet) -> Wiring:
     if not isinstance(dset, GeneSet):
         raise TypeError("a gene network needs the device set that grn.device_set(data) makes")
     kinds, _, first_value, values, scores = express(genome, dset)
-    return Wiring(*_wire(kinds, first_value, values, scores, dset.ranges, dset.kinds[0].parameters[0].low))
+    return Wiring(
+        *_wire(kinds, first_value, values, scores, dset.ranges, dset.allowed, dset.kinds[0].parameters[0].low)
+    )
 
 
 def network_of(wiring: Wiring, dset: GeneSet) -> GeneNetwork:
@@ -80,13 +84,14 @@ def network_of(wiring: Wiring, dset: GeneSet) -> GeneNetwork:
         for regulator, (threshold, steepness, delay, strength) in sites:
             kinetics = strength * scale[target], threshold * scale[regulator], steepness, delay
             links.append(Link(names[regulator], names[target], *kinetics))
-    return GeneNetwork(names, wiring.genes[:, BASAL] * dset.scale, wiring.genes[:, HALF_LIFE], links)
+    basal = np.where(dset.data.is_inducer, 0, wiring.genes[:, BASAL] * dset.scale)
+    return GeneNetwork(names, basal, wiring.genes[:, HALF_LIFE], links)
 
 
 def decode(genome: Sequence[str], dset: GeneSet) -> GeneNetwork:
     """The network that a genome encodes.
 
-    A site regulates the gene that precedes it, and binds the other gene whose product aligns best with
+    A site regulates the gene that precedes it, and binds the candidate whose product aligns best with
     its motif. The better they align, the lower the threshold. A gene that the genome lacks is silent.
     """
     return network_of(wire(genome, dset), dset)
@@ -106,6 +111,8 @@ def encode(network: GeneNetwork, dset: GeneSet) -> Genome:
         if link.regulator == link.target or targets.count(link.target) > MAX_SITES:
             raise ValueError(f"gene {link.target!r} can have {MAX_SITES} links at most, and none from itself")
         regulator, target = dset.genes.index(link.regulator), dset.genes.index(link.target)
+        if not dset.allowed[regulator, target]:
+            raise ValueError(f"{link.regulator!r} is not among the candidate regulators of {link.target!r}")
         low, high = dset.ranges[regulator]
         share = min((link.threshold / dset.scale[regulator] - low) / (high - low), 1)
         motif = dset.products[regulator][: SHORTEST_SITE + round((1 - share) / _THRESHOLD_PER_LETTER)]

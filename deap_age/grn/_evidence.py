@@ -24,7 +24,7 @@ _PERTURBED_ODDS = 0.3 / 0.7
 _INTRINSIC = 0.5  # the share of noise that arises in the cell, and so decays as the mRNA does
 _TRUST = 1 / 1.4  # the power of the likelihood: the model is only near the truth
 
-_LINKS_PER_GENE, _HUB_SHAPE = 1.2, 0.8
+LINKS_PER_GENE, _HUB_SHAPE = 1.2, 0.8
 
 # Rows of a gene's filter, by sample.
 _DECAY, _DRIVE, _CENTRE, _GAIN, _WEIGHT = range(5)
@@ -80,6 +80,9 @@ def _occupancy(regulator: int, site: Any, samples: Samples, steps: Any, row: Any
         protein = decay * middle + ((lag - decay) * halfway[at] + (1 - lag) * levels[at])
         before = levels[at]
         row[at] = middle + steps[_CENTRE, at] * (protein - middle)
+    if samples.is_inducer[regulator]:  # It acts at once.
+        for at in range(len(row)):
+            row[at] = levels[at]
     affinity, steepness = 1 / site[THRESHOLD], site[STEEPNESS]
     for at in range(len(row)):
         row[at] = hill(row[at] * affinity, steepness)
@@ -240,7 +243,20 @@ def link_price(outgoing: int, genes: int) -> float:
 
     Each gene's number of targets is Poisson with a gamma-distributed mean, so hubs get links cheaply.
     """
-    return math.log((genes - 1) * (1 + _HUB_SHAPE / _LINKS_PER_GENE) / (_HUB_SHAPE + outgoing))
+    return math.log((genes - 1) * (1 + _HUB_SHAPE / LINKS_PER_GENE) / (_HUB_SHAPE + outgoing))
+
+
+@kernel
+def credit_knockouts(costs: Any, counts: Any, regulators: Any, support: Any) -> Any:
+    """The genes' misfits, less the support that knockouts give to each of their regulators."""
+    for gene in range(len(costs)):
+        for site in range(counts[gene]):
+            regulator, first = regulators[gene, site], True
+            for earlier in range(site):
+                first &= regulators[gene, earlier] != regulator
+            if first:
+                costs[gene] -= support[regulator, gene]
+    return costs
 
 
 @kernel
@@ -250,6 +266,7 @@ def total_cost(costs: Any, counts: Any, regulators: Any) -> Any:
     for gene in range(len(costs)):
         total += costs[gene]
         for regulator in regulators[gene, : counts[gene]]:
-            total += link_price(outgoing[regulator], len(costs))
+            # A hub's price falls without end, and in a small network a pile of idle sites would be best.
+            total += link_price(min(outgoing[regulator], len(costs) - 2), len(costs))
             outgoing[regulator] += 1
     return total, outgoing

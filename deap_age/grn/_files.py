@@ -1,64 +1,79 @@
-"""Reading expression data and known links."""
+"""Reading expression data."""
 
 import os
 import re
+from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from deap_common.tables import Table, read_table
+from deap_common.tables.cells import is_missing
 
-from ._data import Experiment, ExpressionData, Floats, checked_names, gene_index
+from ._columns import Column, Named, Roles, assign, has_column
+from ._data import Experiment, ExpressionData, Floats, Inducers, checked_names, spelt
 
-FilePath = str | os.PathLike[str]
-
-_TIME = "time", "times", "timepoint", "time point", "time_point"
-_SERIES = "series", "experiment", "condition", "treatment", "replicate", "rep"
-_KNOCKOUT = "knockout", "knockouts", "ko", "strain"
-_LABELS = "sample", "id", "index", "unnamed: 0"
-_GENE_LABELS = "gene", "genes", "gene_id", "symbol", "probe"
-_WILD_TYPE = "", "wt", "wildtype", "wild-type", "wild type", "control"
+_WILD_TYPE = "", "wt", "wildtype", "wild-type", "wild type", "wild_type", "control"
 _LEFT_BY_KNOCKDOWN = 0.5
+_ALLELES = {"(-/-)": 0.0, "(+/-)": _LEFT_BY_KNOCKDOWN, "(-/+)": _LEFT_BY_KNOCKDOWN}
+_MUTANT = re.compile(r"(.*?)\s*(\([+-]/[+-]\))?")
+_UNKNOWN_PERTURBATION = 0.5
+
+_Mutations = tuple[tuple[str, float], ...]
 
 
-def read_expression(*paths: FilePath, perturbed: float = 0.5) -> ExpressionData:
+def read_expression(
+    *paths: str | os.PathLike[str],
+    perturbed: float | None = None,
+    inducers: Inducers = (),
+    time: Column | None = None,
+    knockout: Column | None = None,
+    series: Sequence[Column] | None = None,
+    ignore: Sequence[Column] = (),
+    sheet: str | int | None = None,
+    decimal: str | None = None,
+) -> ExpressionData:
     """Read tables with a column for each gene and a row for each sample. Genes are sorted by name.
 
-    A `time` column gives series, and a row without a time is a steady state. `knockout` names the genes
-    that a row lacks. `perturbed` is the share of each series in which an unknown perturbation may act.
+    A time column gives series, and a row without a time is a steady state. A knockout column names the genes
+    that a row lacks. `time`, `knockout`, `series` and `ignore` name columns whose headings do not say so.
+    `inducers` names columns that the experimenter set. `perturbed` is the share of each series in which an
+    unknown perturbation may act: by default a half, or none if there are inducers.
     """
+    if perturbed is None:
+        perturbed = 0.0 if inducers else _UNKNOWN_PERTURBATION
+    named = Named(time, knockout, _several(series or ()), _several(ignore))
+    tables = [read_table(path, sheet=sheet, decimal=decimal) for path in paths]
+    for key in (time, knockout, *named.series, *named.ignore):
+        if key not in (None, "") and not any(has_column(table, key) for table in tables):
+            tables[0].column(key)  # It raises the error.
+
     genes: list[str] = []
-    experiments = []
-    for path in paths:
-        table = read_table(path)
+    experiments, notes, seconds = [], [], None
+    for table in tables:
         try:
-            names, found = _experiments(table, perturbed)
+            roles = assign(table, named)
+            seconds = seconds or roles.seconds
+            names, found = _experiments(
+                table, roles, perturbed, (roles.seconds or seconds or 1) / (seconds or 1)
+            )
         except ValueError as error:
-            raise ValueError(
-                error if str(error).startswith(str(table.path)) else f"{path}: {error}"
-            ) from None
+            place = "" if str(error).startswith(str(table.path)) else f"{table.path}: "
+            raise ValueError(f"{place}{error}") from None
         genes = genes or sorted(names, key=_natural)
         if set(names) != set(genes):
-            raise ValueError(f"only one of {paths[0]} and {path} has gene {min(set(names) ^ set(genes))!r}")
+            raise ValueError(
+                f"only one of {paths[0]} and {table.path} has gene {min(set(names) ^ set(genes))!r}"
+            )
         order = [names.index(gene) for gene in genes]
         experiments += [one._replace(levels=np.asarray(one.levels)[..., order]) for one in found]
-    return ExpressionData(genes, experiments)
+        notes.append(_note(table, roles))
+    data = ExpressionData(genes, experiments, inducers)
+    data.notes = notes
+    return data
 
 
-def read_links(path: FilePath, genes: tuple[str, ...]) -> NDArray[np.bool_]:
-    """Read a DREAM gold standard (regulator, target, then 1 or 0) as a matrix [regulator, target]."""
-    table = read_table(path)
-    if 2 not in table.numeric:
-        raise ValueError(f"{path}: each line needs a regulator, a target, and 1 or 0")
-    truth = np.zeros((len(genes), len(genes)), bool)
-    for row, present in enumerate(table.numbers([2], missing=False)[:, 0]):
-        try:
-            truth[tuple(gene_index(name, genes) for name in table.rows[row][:2])] = present != 0
-        except ValueError as error:
-            raise ValueError(f"{table.where(row)}: {error}") from None
-    if not truth[~np.eye(len(genes), dtype=bool)].any():
-        raise ValueError(f"{path} has no link between two genes")
-    return truth
+def _several(keys: Column | Sequence[Column]) -> list[Column]:
+    return [keys] if isinstance(keys, int | str) else list(keys)
 
 
 def _natural(name: str) -> list[str]:
@@ -66,54 +81,87 @@ def _natural(name: str) -> list[str]:
     return [re.sub(r"\d+", lambda number: number[0].zfill(20), name), name]
 
 
-def _experiments(table: Table, perturbed: float) -> tuple[tuple[str, ...], list[Experiment]]:
-    if table.names is None:
-        raise ValueError("the table needs a header that names the genes; if they are in rows, transpose it")
-    if table.find(*_GENE_LABELS) == 0:
-        raise ValueError("the genes seem to be in rows; transpose the table, so that each has a column")
-    time, knockout = table.find(*_TIME), table.find(*_KNOCKOUT)
-    series = [column for column in map(table.find, _SERIES) if column is not None]
-    others = {time, knockout, *series, *map(table.find, _LABELS)}
-    columns = [c for c in range(len(table.names)) if c not in others and _holds_levels(table, c)]
-    genes, levels = checked_names(table.names[column] for column in columns), table.numbers(columns)
-    if time is None and knockout is None:
-        return genes, _unlabelled(table, genes, levels, perturbed)
+def _note(table: Table, roles: Roles) -> str:
+    uses: dict[str, Sequence[int | None]] = {
+        "time from": [roles.time],
+        "knockouts from": [roles.knockout],
+        "series told apart by": roles.series,
+        "ignored": roles.ignored,
+    }
+    parts = [f"{len(table.rows)} rows"]
+    if roles.time is None and roles.knockout is None:
+        parts.append(f"{_kind(table)}, by the file's name")
+    for use, columns in uses.items():
+        if labels := [table.label(column) for column in columns if column is not None]:
+            parts.append(f"{use} {', '.join(labels):.300}")
+    return f"{table.path.name}: {'; '.join(parts)}"
 
-    times = np.full(len(levels), np.nan) if time is None else table.numbers([time])[:, 0]
-    cells = [""] * len(times) if knockout is None else table.text(knockout)
-    lacking = [_knocked_out(cell, genes, table.where(row, knockout)) for row, cell in enumerate(cells)]
-    labels = list(zip(lacking, *map(table.text, series), strict=True))
+
+def _kind(table: Table) -> str | None:
+    """What the files of DREAM and GeneNetWeaver hold, which only their names say."""
+    name = re.sub("[^a-z]", "", re.sub(r"(?<![a-z])kos?(?![a-z])", "knockout", table.path.stem.lower()))
+    kinds = {
+        "perturbations": "(timeseries|multifactorial|knockouts?)perturbations|knockoutsindexes",
+        "double knockouts": "(dual|double)knockout",
+        "knockdowns": "knockdown|heterozygous",
+        "knockouts": "knockout|nullmutant",
+        "multifactorial": "multifactorial",
+        "wild type": "wildtype",
+    }
+    return next((kind for kind, pattern in kinds.items() if re.search(pattern, name)), None)
+
+
+def _experiments(
+    table: Table, roles: Roles, perturbed: float, time_scale: float
+) -> tuple[tuple[str, ...], list[Experiment]]:
+    time, knockout, kind = roles.time, roles.knockout, _kind(table)
+    genes = checked_names((table.names or ())[column] for column in roles.genes)
+    levels = table.numbers(roles.genes)
+    if knockout is None:
+        if kind == "perturbations":
+            raise ValueError("by its name this file lists perturbations, and holds no expression levels")
+        if kind == "double knockouts" or (kind in ("knockouts", "knockdowns") and time is not None):
+            raise ValueError(
+                f"by its name this file holds {kind}, but it does not say of which genes; add a 'knockout' "
+                "column with cells such as G1, G1+G2 or wt"
+            )
+        if time is None:
+            return genes, _unlabelled(kind, genes, levels, perturbed)
+
+    times = np.full(len(levels), np.nan) if time is None else table.numbers([time])[:, 0] * time_scale
+    lacking = [
+        () if knockout is None else _mutations(table, row, knockout, genes) for row in range(len(times))
+    ]
+    labels = list(zip(lacking, *map(table.text, roles.series), strict=True))
     experiments = []
-    for rows in _series(table, times, labels, labelled=bool(series)):
-        experiments.append(Experiment(levels[rows], times[rows], lacking[rows[0]], perturbed))
+    for rows in _series(table, times, labels, labelled=bool(roles.series)):
+        experiments.append(Experiment(levels[rows], times[rows], dict(lacking[rows[0]]), perturbed))
     for row in np.flatnonzero(np.isnan(times)).tolist():
         if knockout is None:
             raise ValueError(
                 f"{table.where(row)}: the time is missing; steady states need a 'knockout' column"
             )
-        experiments.append(Experiment(levels[row], knockouts=lacking[row]))
+        experiments.append(Experiment(levels[row], knockouts=dict(lacking[row])))
     return genes, experiments
 
 
-def _holds_levels(table: Table, column: int) -> bool:
-    """A column of cells such as "<0.1" or "2 nM" counts, so that it is reported and not passed over."""
-    cells = [cell for cell in table.text(column) if cell]
-    numberlike = 2 * sum(bool(re.match(r"[<>~+\-−]?[.,]?\d", cell)) for cell in cells) > len(cells)
-    is_row_name = column == 0 and table.names is not None and not table.names[0]
-    return not is_row_name and (column in table.numeric or numberlike)
-
-
-def _knocked_out(cell: str, genes: tuple[str, ...], place: str) -> tuple[str, ...]:
-    cell = cell.replace("(-/-)", "").strip()
-    if cell in genes:
-        return (cell,)
-    if cell.lower() in _WILD_TYPE:
+def _mutations(table: Table, row: int, column: int, genes: tuple[str, ...]) -> _Mutations:
+    """The genes that a cell such as `a+b` or `a(+/-)` names, each with the share of transcription left."""
+    cell = table.rows[row][column]
+    if cell not in genes and (cell.lower() in _WILD_TYPE or is_missing(cell)):
         return ()
-    names = sorted(filter(None, re.split(r"[\s+,;]+", cell)))
-    for name in names:
-        if name not in genes:
-            raise ValueError(f"{place}: {name!r} is not one of the genes, nor 'wt'")
-    return tuple(names)
+    whole = _MUTANT.fullmatch(cell)
+    found = (
+        [whole.groups()]
+        if whole and spelt(whole[1], genes) in genes
+        else re.findall(r"([^\s+,;(]+)\s*(\([^)]*\))?", cell)
+    )
+    for name, alleles in found or [(cell, "")]:
+        if spelt(name, genes) not in genes or (alleles and alleles not in _ALLELES):
+            raise ValueError(
+                f"{table.where(row, column)}: {name + (alleles or '')!r} is not one of the genes, nor 'wt'"
+            )
+    return tuple(sorted((spelt(name, genes), _ALLELES.get(alleles or "", 0.0)) for name, alleles in found))
 
 
 def _series(table: Table, times: Floats, labels: list[tuple[object, ...]], labelled: bool) -> list[list[int]]:
@@ -135,17 +183,18 @@ def _series(table: Table, times: Floats, labels: list[tuple[object, ...]], label
     return found
 
 
-def _unlabelled(table: Table, genes: tuple[str, ...], levels: Floats, perturbed: float) -> list[Experiment]:
+def _unlabelled(
+    kind: str | None, genes: tuple[str, ...], levels: Floats, perturbed: float
+) -> list[Experiment]:
     """DREAM's steady states, whose kind is in the file's name; row i is then the mutant of gene i."""
-    name = re.sub("[^a-z]", "", table.path.stem.lower())
-    if "knockout" in name or "knockdown" in name:
+    if kind in ("knockouts", "knockdowns"):
         if len(levels) != len(genes):
             raise ValueError(f"{len(levels)} rows are not one for each gene; add a 'knockout' column")
-        left = _LEFT_BY_KNOCKDOWN if "knockdown" in name else 0.0
+        left = _LEFT_BY_KNOCKDOWN if kind == "knockdowns" else 0.0
         return [Experiment(row, knockouts={gene: left}) for gene, row in zip(genes, levels, strict=True)]
-    if "wildtype" in name or "multifactorial" in name:
-        return [Experiment(row, perturbed=perturbed * ("multifactorial" in name)) for row in levels]
+    if kind is not None:
+        return [Experiment(row, perturbed=perturbed * (kind == "multifactorial")) for row in levels]
     raise ValueError(
-        "there is no 'time' or 'knockout' column; without them, the file's name must hold 'knockouts', "
-        "'knockdowns', 'wildtype' or 'multifactorial', as in DREAM"
+        "there is no 'time' or 'knockout' column; name one, as in time = \"minute\", or else the file's name "
+        "must hold 'knockouts', 'knockdowns', 'wildtype' or 'multifactorial', as in DREAM"
     )

@@ -10,7 +10,7 @@ from deap_common.search import seeded
 from ._data import Floats
 from ._decode import STRENGTH, Wiring, encode, wire
 from ._devices import MAX_SITES, GeneSet
-from ._evidence import link_price, misfits, total_cost
+from ._evidence import credit_knockouts, link_price, misfits, total_cost
 from ._fit import Fit
 from ._mutation import mutate_gene
 
@@ -72,13 +72,17 @@ def _vote(counts: Any, regulators: Any, sites: Any, weight: float, votes: Any) -
             net[regulator] = 0.0
 
 
+def _costs(wiring: Wiring, dset: GeneSet) -> Any:
+    return credit_knockouts(misfits(wiring, dset.samples)[0], wiring.counts, wiring.regulators, dset.support)
+
+
 def advance(dset: GeneSet, task: tuple[list[str], int, int, int]) -> Stretch:
     """Evolve a genome of some age for some generations, one evaluation each, from a seed."""
     genome, age, generations, seed = task
     genome, genes = list(genome), len(dset.genes)
     cycle = _CYCLE_PER_GENE * genes
     parent = wire(genome, dset)
-    costs = misfits(parent, dset.samples)[0]
+    costs = _costs(parent, dset)
     lowest, outgoing = total_cost(costs, parent.counts, parent.regulators)
     best, votes, turnout = genome, np.zeros((2, genes, genes)), 0.0
     with seeded(seed):
@@ -88,7 +92,7 @@ def advance(dset: GeneSet, task: tuple[list[str], int, int, int]) -> Stretch:
             if generation:  # The first evaluation was the parent's.
                 mutant, ratios = zip(*[mutate_gene(c, g, dset) for g, c in enumerate(genome)], strict=True)
                 child = wire(mutant, dset)
-                new_costs = misfits(child, dset.samples)[0]
+                new_costs = _costs(child, dset)
                 heat = max(1.0, _HOTTEST ** (1 - phase / _COOLING))
                 taken = _select(parent, costs, child, new_costs, luck[generation] + ratios, heat, outgoing)
                 genome = [

@@ -1,7 +1,7 @@
 """A gene network, and the integration of its equations."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from deap_common.drawing import Edge, Graph, Node
 from deap_common.kernels import kernel
 from deap_common.stored import Format, unpacking
 
-from ._data import Floats, Knockouts, checked_names, checked_times, gene_index, shares
+from ._data import Floats, Knockouts, checked_names, checked_times, gene_index, marked, shares
 from ._hill import LN2, hill
 
 _STEPS_PER_HALF_LIFE = 3
@@ -37,11 +37,20 @@ class Link(NamedTuple):
 
 @kernel
 def _integrate(
-    state: Any, times: Any, drives: Any, kept: Any, rates: Any, ends: Any, kinetics: Any, longest: float
+    state: Any,
+    times: Any,
+    drives: Any,
+    kept: Any,
+    held: Any,
+    rates: Any,
+    ends: Any,
+    kinetics: Any,
+    longest: float,
 ) -> Any:
     """Advance `state` (each gene's mRNA, then each link's protein) by the classical Runge-Kutta method.
 
     `drives[i]` acts from `times[i]` on. The rows of `kinetics` are strength, 1 / threshold and steepness.
+    The genes that are `held` are inducers, which take the level of their drive at once.
     """
     genes, links = len(kept), len(ends)
     levels, effects = np.empty((len(times), genes)), np.empty(links)
@@ -50,6 +59,10 @@ def _integrate(
     for sample in range(len(times)):
         span = times[sample] - times[sample - 1] if sample else 0.0
         steps = math.ceil(span / longest)
+        for at in range(len(state) if steps else 0):
+            source = at if at < genes else np.int64(ends[at - genes, 0])
+            if held[source]:
+                state[at] = drives[sample - 1, source]
         for _ in range(steps):
             step = span / steps
             for at in range(len(state)):
@@ -119,10 +132,12 @@ class GeneNetwork:
         knockouts: Knockouts = (),
         shifts: ArrayLike = 0.0,
         until: float = math.inf,
+        inducers: Mapping[str, ArrayLike] | None = None,
     ) -> Floats:
         """Levels [time, gene], from `initial` at the first time (by default, the steady state).
 
-        `shifts[gene]` is added to the basal transcription until the time `until`.
+        `shifts[gene]` is added to the basal transcription until the time `until`. `inducers` gives each
+        inducer a level, or one for each time, which holds until the next.
         """
         wanted = checked_times(times, least=1)
         state = self._state(self.steady_state() if initial is None else initial)
@@ -130,11 +145,17 @@ class GeneNetwork:
         between = 0 < after < len(wanted) and wanted[after] != until
         grid = np.insert(wanted, after, until) if between else wanted
         drives = self.basal + (grid < until)[:, None] * self._by_gene(shifts, "shifts")
-        levels = self._run(state, grid, drives, shares(knockouts, self.genes))
+        held = self._induce(drives, inducers, np.searchsorted(wanted, grid, "right") - 1)
+        levels = self._run(state, grid, drives, shares(knockouts, self.genes), held)
         return np.delete(levels, after, axis=0) if between else levels
 
     def steady_state(
-        self, initial: ArrayLike | None = None, *, knockouts: Knockouts = (), shifts: ArrayLike = 0.0
+        self,
+        initial: ArrayLike | None = None,
+        *,
+        knockouts: Knockouts = (),
+        shifts: ArrayLike = 0.0,
+        inducers: Mapping[str, ArrayLike] | None = None,
     ) -> Floats:
         """The levels that the network settles at from `initial` (by default, the basal levels).
 
@@ -143,9 +164,10 @@ class GeneNetwork:
         state = self._state(np.maximum(self.basal, 0) if initial is None else initial)
         times = np.linspace(0, 40 / self._rates.min(), 64)
         drives = np.tile(self.basal + self._by_gene(shifts, "shifts"), (len(times), 1))
+        held = self._induce(drives, inducers, np.zeros(len(times), int))
         kept, rounds = shares(knockouts, self.genes), []
         for _ in range(_SETTLING_ROUNDS):
-            rounds.append(levels := self._run(state, times, drives, kept))
+            rounds.append(levels := self._run(state, times, drives, kept, held))
             if (np.ptp(levels[32:], axis=0) <= 1e-7 * np.abs(rounds[0]).max(axis=0)).all():
                 return levels[-1]
         return np.mean(rounds[1:], axis=(0, 1))
@@ -179,15 +201,24 @@ class GeneNetwork:
             raise ValueError(f"{name} needs a finite number for each of the {len(self.genes)} genes")
         return array if array.ndim else np.full(len(self.genes), array)
 
+    def _induce(self, drives: Floats, inducers: Mapping[str, ArrayLike] | None, rows: Any) -> Any:
+        """Write the inducers' levels, as `rows` picks them, into the drives. Returns which genes they are."""
+        for name, given in (inducers or {}).items():
+            levels = np.array(given, np.float64)
+            if levels.shape not in ((), (rows[-1] + 1,)) or not np.isfinite(levels).all():
+                raise ValueError(f"inducer {name!r} needs a finite level, or in a series one for each time")
+            drives[:, gene_index(name, self.genes)] = levels[rows] if levels.ndim else levels
+        return marked(inducers, self.genes) if inducers else np.zeros(len(self.genes), bool)
+
     def _state(self, initial: ArrayLike) -> Floats:
         levels = self._by_gene(initial, "initial")
         return np.concatenate([levels, levels[self._ends[:, 0]]])
 
-    def _run(self, state: Floats, times: Floats, drives: Floats, kept: Floats) -> Floats:
+    def _run(self, state: Floats, times: Floats, drives: Floats, kept: Floats, held: Any) -> Floats:
         if (times[-1] - times[0]) / self._longest_step > _MAX_STEPS:
             raise ValueError(f"the times span more than {_MAX_STEPS:.0e} steps of {self._longest_step:.3g}")
         return _integrate(
-            state, times, drives, kept, self._rates, self._ends, self._kinetics, self._longest_step
+            state, times, drives, kept, held, self._rates, self._ends, self._kinetics, self._longest_step
         )
 
 

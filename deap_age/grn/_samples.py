@@ -24,6 +24,7 @@ class Samples(NamedTuple):
     elapsed: Floats  # [sample]: since the one before; inf for an experiment's first
     exposure: Floats  # [sample]: the share of that interval under the unknown perturbation
     first: NDArray[np.int64]  # [experiment]: its first sample; then the number of samples
+    is_inducer: NDArray[np.bool_]  # [gene]
 
 
 def scales(data: ExpressionData) -> Floats:
@@ -52,12 +53,15 @@ def prepare(data: ExpressionData, scale: Floats) -> Samples:
             exposure[span][1:] = np.clip((until - times[:-1]) / np.diff(times), 0, 1).round(9)
             progress[1:][np.abs(np.diff(exposure[span])) > 0.5] = _HALFWAY_AFTER_SWITCH
         halfway[span] = padded[:-2] + progress[:, None] * (levels - padded[:-2])
+        # An inducer's level holds until the next sample, so an interval knows only the one at its start.
+        filled[span][:, data.is_inducer] = padded[:-2, data.is_inducer]
+    observed[:, data.is_inducer] = np.nan
     noise = (smooth + _NOISE_FLOOR) / (0.7 + _NOISE_FLOOR)
     # A perturbation that shuts a gene off hides its regulators' effects, which then no longer add up.
     noise[(observed < _SHUT_OFF) & (exposure > 0)[:, None]] = _SHUT_OFF_NOISE
     by_gene = [np.ascontiguousarray(a.T) for a in (observed, filled, halfway, noise, data.transcribed)]
     first = np.array([*(span.start for span in data.spans), len(observed)], np.int64)
-    return Samples._make([*by_gene, elapsed, exposure, first])
+    return Samples._make([*by_gene, elapsed, exposure, first, data.is_inducer])
 
 
 def _filled(times: Floats, levels: Floats, fallback: Floats) -> Floats:

@@ -40,7 +40,7 @@ class VotingSearch:
             raise ValueError("the search needs one or more individuals, with a fitness of weights=(-1.0,)")
         self.population, self.dset, self.map = population, dset, map
         self.genomes = [list(encode(decode(individual, dset), dset)) for individual in population]
-        self.votes = Votes(dset.genes)
+        self.votes = Votes(dset.genes, dset.allowed)
         self.evaluations = self.age = 0
         self._generations = min(max(_WORK_PER_STEP // dset.data.levels.size, 10), 1000)
 
@@ -92,14 +92,23 @@ class Inference(NamedTuple):
 
 
 def infer(
-    data: ExpressionData, evaluations: int = EVALUATIONS, runs: int = RUNS, map: Map = map
+    data: ExpressionData,
+    evaluations: int = EVALUATIONS,
+    runs: int = RUNS,
+    map: Map = map,
+    *,
+    regulators: Iterable[str] | None = None,
 ) -> Inference:
-    """Reverse-engineer a network in one call: a `VotingSearch` from genomes without links."""
+    """Reverse-engineer a network in one call: a `VotingSearch` from genomes without links.
+
+    Links come from `regulators`, by default any gene. Confidence is widened where the fit is bad.
+    """
     if evaluations < 1 or runs < 1:
         raise ValueError(f"evaluations and runs must be at least 1, not {evaluations} and {runs}")
 
-    dset = GeneSet(data)
+    dset = GeneSet(data, regulators)
     search = VotingSearch([Individual(genUnlinked(dset)) for _ in range(runs)], dset, map)
     population, _ = drive(search, None, max_evaluations=evaluations)
     best = Genome(max(population, key=lambda individual: individual.fitness))
-    return Inference(search.votes, best, Fit(best, dset))
+    fit = Fit(best, dset)
+    return Inference(search.votes.widened(fit.trust()), best, fit)

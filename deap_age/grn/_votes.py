@@ -1,15 +1,17 @@
 """Networks' votes on each link, and the ranking that they give."""
 
+import copy
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from deap_common.drawing import Graph
 from deap_common.files import table_text
 
 from ._data import Floats
+from ._evidence import LINKS_PER_GENE
 from ._network import GeneNetwork, signed_graph
 
 
@@ -17,7 +19,7 @@ class RankedEdge(NamedTuple):
     regulator: str
     target: str
     confidence: float
-    """The share of the votes that this link has, from 0 to 1."""
+    """An estimate of the probability that the link exists."""
     sign: str
     """"+" for activation and "-" for repression, by majority."""
 
@@ -25,24 +27,34 @@ class RankedEdge(NamedTuple):
 class Votes:
     """A tally: `counts[activation or repression, regulator, target]`, out of `turnout`."""
 
-    def __init__(self, genes: Iterable[str]) -> None:
+    def __init__(self, genes: Iterable[str], allowed: NDArray[np.bool_] | None = None) -> None:
         self.genes = tuple(genes)
+        self.allowed = ~np.eye(len(self.genes), dtype=bool) if allowed is None else allowed
+        self.trust = np.ones(len(self.genes))
         self.counts = np.zeros((2, len(self.genes), len(self.genes)))
         self.turnout = 0.0
 
     @property
     def confidence(self) -> Floats:
-        """The share of the votes for each link [regulator, target]."""
-        return np.minimum(self.counts.sum(axis=0) / (self.turnout or 1), 1)
+        """Each link's share of the votes [regulator, target], or if `widened` a value nearer to chance."""
+        share = np.minimum(self.counts.sum(axis=0) / (self.turnout or 1), 1)
+        chance = LINKS_PER_GENE / max(len(self.genes) - 1, 4 * LINKS_PER_GENE)
+        return self.allowed * (self.trust * share + (1 - self.trust) * chance)
+
+    def widened(self, trust: ArrayLike) -> Self:
+        """A copy in which the votes on each target's links count only as far as its `Fit.trust`."""
+        votes = copy.deepcopy(self)
+        votes.trust[:] = trust
+        return votes
 
     def edges(self) -> list[RankedEdge]:
-        """Every pair of different genes, the most confident first."""
+        """Every allowed link, the most confident first."""
         confidence, repressing = self.confidence.tolist(), self.counts[1] > self.counts[0]
         edges = [
             RankedEdge(regulator, target, confidence[i][j], "-" if repressing[i, j] else "+")
             for i, regulator in enumerate(self.genes)
             for j, target in enumerate(self.genes)
-            if i != j
+            if self.allowed[i, j]
         ]
         return sorted(edges, key=lambda edge: -edge.confidence)
 
@@ -62,12 +74,12 @@ class Votes:
         return self.graph(least).draw(ax)
 
 
-def vote(networks: Iterable[GeneNetwork]) -> Votes:
-    """Give each network one vote on each link."""
+def vote(networks: Iterable[GeneNetwork], allowed: NDArray[np.bool_] | None = None) -> Votes:
+    """Give each network one vote on each link, or on each `allowed` one."""
     voters = list(networks)
     if not voters or any(network.genes != voters[0].genes for network in voters):
         raise ValueError("a vote needs one or more networks, all with the same genes")
-    votes = Votes(voters[0].genes)
+    votes = Votes(voters[0].genes, allowed)
     strengths = np.array([network.strengths for network in voters])
     votes.counts += [(strengths > 0).sum(axis=0), (strengths < 0).sum(axis=0)]
     votes.turnout = len(voters)

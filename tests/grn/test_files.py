@@ -57,7 +57,7 @@ def test_dream_steady_states(write):
         ("gene,t0,t1\na,1,2\nb,3,4\n", "transpose"),
         ("gene,0,10,20\na,1,2,3\nb,3,4,5\n", "transpose"),
         ("time,a,b\n0,1,0\n1,1,0\n2,1,0\n", "no gene's level ever changes"),
-        ("hour,a,b\n0,1,2\n1,2,3\n", "no 'time' or 'knockout' column"),
+        ("dose,a,b\n0,1,2\n1,2,3\n", "no 'time' or 'knockout' column"),
         ("time,a,b\n0,1,2\n0,1,2\n1,2,3\n1,2,3\n", "line 2.*'replicate' column"),
         ("time,a,b\n0,1,2\n1,1,2\n,2,3\n", "line 4: the time is missing"),
         ("time,a,b,c\n0,1,2,<1\n1,1,2,<1\n2,2,3,2\n", "line 2, column 'c': '<1' is not a number"),

@@ -127,7 +127,7 @@ def test_the_problem(form):
         ({"encoding": "cge"}, "needs the age encoding"),
         ({"settings": {"gens": 3}}, "did you mean 'genes'"),
         ({"settings": {"series": 0, "knockouts": 0}}, "series or knockouts"),
-        ({"data": "a.csv", "settings": {"genes": 3}}, "not 'genes'"),
+        ({"data": "a.csv", "settings": {"genes": 3}}, "genes: this is a setting of generated"),
         ({"data": "a.csv", "settings": {"perturbed": "yes"}}, "must be a number"),
     ],
 )

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from deap_common.tables import read_table
+from deap_common.tables import read_table, read_text
 
 _SIDE = 128
 _BLACK, _WHITE = "1#", "0."
@@ -13,13 +13,14 @@ _BLACK, _WHITE = "1#", "0."
 
 def read_picture(path: Path) -> NDArray[np.bool_]:
     """[y, x], true for black: from an image file, a table of 0 and 1, or lines of `01` or `.#`."""
-    if path.suffix.lower() in (".csv", ".tsv"):
+    if path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
         table = read_table(path)
         if {"0", "1"} & set(table.names or ()):  # A damaged first row passes for a header.
             raise ValueError(
                 f"{path}: the first row mixes pixels with text: {', '.join(table.names or ()):.80}"
             )
-        values = table.numbers(missing=False)
+        columns = [column for column in range(len(table.units)) if table.holds_numbers(column)]
+        values = table.numbers(range(columns[0], columns[-1] + 1), missing=False)
         if not np.isin(values, (0, 1)).all():
             raise ValueError(f"{path}: a picture's table may hold only 0 (white) and 1 (black)")
         pixels = values == 1
@@ -36,13 +37,13 @@ def _check_size(path: Path, height: int, width: int) -> None:
 
 def _from_text(path: Path) -> NDArray[np.bool_]:
     rows: list[list[bool]] = []
-    lines = path.read_text("utf-8-sig", errors="replace").splitlines()
+    lines = read_text(path).splitlines()
     for number, line in enumerate(lines, 1):
         marks = "".join(line.replace(",", " ").replace(";", " ").split())
         if strangers := set(marks) - set(_BLACK + _WHITE):
             raise ValueError(
                 f"{path}, line {number}: {min(strangers)!r} is no pixel; write 1 or # for black "
-                "and 0 or . for white, and save as UTF-8"
+                "and 0 or . for white"
             )
         if marks and rows and len(marks) != len(rows[0]):
             raise ValueError(
