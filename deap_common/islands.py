@@ -1,53 +1,75 @@
 """Several searches side by side, which exchange individuals through DEAP's migration."""
 
+import math
 import pickle
 import random
+import statistics
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
+from deap_common.fitness import merit
+from deap_common.foresight import Answers, Foreseeable
+from deap_common.genome import dump_individual, load_individual
 from deap_common.search import Search, drive, seeded
 
 Map = Callable[..., Iterable[Any]]
 Migration = Callable[[list[list[Any]]], object]
+Effort = Callable[[Any], float]
 
 _EPOCH = 2000
-
-
-def _best_for_worst(populations: list[list[Any]]) -> None:
-    from deap import tools
-
-    if all(len(population) > 1 for population in populations):  # No island gives up its only individual.
-        tools.migRing(populations, 1, tools.selBest, tools.selWorst)
+_EFFORT_SAMPLE = 3
 
 
 class _Epoch(NamedTuple):
-    """One island's task. It holds only bytes and numbers, so it is safe to repeat, here or elsewhere."""
+    """One island's task."""
 
     search: bytes
-    state: bytes
+    state: dict[str, Any]
+    arrival: dict[str, Any] | None
     seed: int
-    length: int
     limit: int
 
 
-def _live(epoch: _Epoch) -> tuple[int, dict[str, Any]]:
-    """Return the evaluations spent and the island's new state."""
+class _Ending(NamedTuple):
+    evaluations: int
+    state: dict[str, Any]
+    best: dict[str, Any]
+
+
+def _live(length: int, effort: Effort | None, epoch: _Epoch) -> _Ending:
+    from deap import tools
+
     search = pickle.loads(epoch.search)
-    search.restore(pickle.loads(epoch.state))
-    start = search.evaluations
+    search.restore(pickle.loads(pickle.dumps(epoch.state)))  # The task stays as it is, so it can be repeated.
+    start, done = search.evaluations, 0.0
     with seeded(epoch.seed):
-        while (spent := search.evaluations - start) < min(epoch.length, epoch.limit):
-            search.step(epoch.limit - spent)
-    return spent, search.state()
+        if epoch.arrival is not None and len(search.population) > 1:  # None gives up its only individual.
+            arrival = load_individual(type(search.population[0]), epoch.arrival)
+            tools.migRing([[arrival], search.population], 1, tools.selBest, tools.selWorst)
+        while done < length and (left := epoch.limit - (search.evaluations - start)) > 0:
+            before = search.evaluations
+            search.step(left)
+            each = statistics.fmean(map(effort, search.population[:_EFFORT_SAMPLE])) if effort else 1
+            done += each * (search.evaluations - before)
+    best = dump_individual(max(search.population, key=merit))
+    return _Ending(search.evaluations - start, search.state(), best)
+
+
+def _following(seed: int) -> int:
+    return random.Random(f"after {seed}").getrandbits(64)
 
 
 class Islands:
     """A search made of searches. A step is one migration, then one epoch on each island as a task of `map`.
 
-    An epoch is as many whole steps as it takes to spend `epoch` evaluations. `migrate` edits the list of
-    populations in place; by default each island's best replaces the next one's worst. The searches must
-    pickle, so their own toolboxes keep the built-in map.
+    An epoch is as many whole steps as it takes to spend `epoch` evaluations. Given `effort(individual)`,
+    each counts for that much, so that islands of costly individuals take no longer than the others.
+
+    By default each island's best of the epoch before last replaces the next one's worst, and the delay
+    lets `Workers` keep busy. `migrate` edits the list of all populations in place instead. The searches
+    must pickle, so their own toolboxes keep the built-in map.
     """
 
     def __init__(
@@ -55,12 +77,18 @@ class Islands:
         searches: Sequence[Search],
         map: Map = map,
         epoch: int = _EPOCH,
-        migrate: Migration = _best_for_worst,
+        migrate: Migration | None = None,
+        effort: Effort | None = None,
     ) -> None:
         if not searches or epoch < 1:
             raise ValueError("islands need at least one search, and an epoch of at least one evaluation")
-        self.searches, self.map, self.epoch, self.migrate = searches, map, epoch, migrate
+        self.searches, self.map, self.epoch, self.migrate, self.effort = searches, map, epoch, migrate, effort
         self._blanks = [pickle.dumps(search) for search in searches]
+        self._seeds = [random.getrandbits(64) for _ in searches]
+        self._bests: list[list[dict[str, Any]]] = []
+        """Each island's best after the last two epochs, the older first."""
+        self._usual = float(epoch)
+        """The evaluations that an epoch has lately taken. It decides only how tasks are sent."""
         self._gather()
 
     def _gather(self) -> None:
@@ -70,29 +98,61 @@ class Islands:
         ]
 
     def step(self, limit: int = sys.maxsize) -> None:
-        if all(search.evaluations for search in self.searches):
+        """Advance every island by an epoch, scoring at most `limit` candidates in all."""
+        if self.migrate is not None and all(search.evaluations for search in self.searches):
             self.migrate([search.population for search in self.searches])
-        epochs = [
-            _Epoch(blank, pickle.dumps(search.state()), random.getrandbits(64), self.epoch, limit)
-            for blank, search in zip(self._blanks, self.searches, strict=True)
-        ]
-        for search, epoch, (spent, state) in zip(
-            self.searches, epochs, list(self.map(_live, epochs)), strict=True
-        ):
-            if spent > limit:  # The islands before it have left less than it took.
-                spent, state = _live(epoch._replace(limit=limit))
-            search.restore(state)
-            limit -= spent
-            if not limit:
-                break
+        live = partial(_live, self.epoch, self.effort)
+        endings: list[_Ending] = []
+        while limit > 0 and len(endings) < len(self.searches):
+            places = range(len(self.searches))[len(endings) :][: math.ceil(limit / self._usual)]
+            # A task that holds a distant limit could not be foreseen.
+            distant = bool(self._bests) and limit > self._usual * len(self.searches)
+            epochs = [self._task(place, sys.maxsize if distant else limit) for place in places]
+            foreseeable = self.migrate is None and len(places) == len(self.searches)
+            answers = list(self.map(Foreseeable(live, self._foresee) if foreseeable else live, epochs))
+            for place, epoch, ending in zip(places, epochs, answers, strict=True):
+                if ending.evaluations > limit > 0:  # The islands before it have left less than it took.
+                    ending = live(epoch._replace(limit=limit))
+                if limit > 0:
+                    self.searches[place].restore(ending.state)
+                    endings.append(ending)
+                    limit -= ending.evaluations
+        self._seeds = list(map(_following, self._seeds))
+        if len(endings) == len(self.searches):
+            self._usual = statistics.fmean(ending.evaluations for ending in endings)
+            self._bests = [*self._bests[-1:], [ending.best for ending in endings]]
         self._gather()
 
+    def _task(self, place: int, limit: int) -> _Epoch:
+        state = self.searches[place].state()
+        return _Epoch(self._blanks[place], state, self._arrival(place), self._seeds[place], limit)
+
+    def _arrival(self, place: int) -> dict[str, Any] | None:
+        return self._bests[0][place - 1] if self._bests and self.migrate is None else None
+
+    def _foresee(self, place: int, epoch: _Epoch, answers: Answers) -> _Epoch | None:
+        neighbour = (place - 1) % len(self.searches)
+        if len(answers) == 1 and self._bests:
+            arrival = self._bests[-1][neighbour]
+        elif ending := answers[max(len(answers) - 2, 0)].get(neighbour):
+            arrival = ending.best
+        else:
+            return None
+        return _Epoch(epoch.search, answers[-1][place].state, arrival, _following(epoch.seed), sys.maxsize)
+
     def state(self) -> dict[str, Any]:
-        return {"islands": [search.state() for search in self.searches]}
+        """All that has changed since construction, as plain data that `json` can write."""
+        islands = [search.state() for search in self.searches]
+        return {"islands": islands, "seeds": self._seeds, "bests": self._bests}
 
     def restore(self, state: dict[str, Any]) -> None:
+        """Take up the `state()` of a search that was built with the same arguments."""
         for search, own in zip(self.searches, state["islands"], strict=True):
             search.restore(own)
+        self._seeds, self._bests = (
+            state.get("seeds", self._seeds),
+            state.get("bests", []),
+        )  # Version 1 has neither.
         self._gather()
 
 
@@ -105,15 +165,18 @@ def eaIslands(
     *,
     map: Map = map,
     epoch: int = _EPOCH,
-    migrate: Migration = _best_for_worst,
+    migrate: Migration | None = None,
+    effort: Effort | None = None,
     max_evaluations: int | None = None,
+    max_seconds: float | None = None,
     stop: Callable[[list[Any]], bool] | None = None,
 ) -> tuple[list[Any], Any]:
     """Run `Islands` through epochs 0 to `ngen`; return (all the islands' individuals, logbook)."""
     return drive(
-        Islands(searches, map, epoch, migrate),
+        Islands(searches, map, epoch, migrate, effort),
         ngen,
         max_evaluations=max_evaluations,
+        max_seconds=max_seconds,
         stop=stop,
         stats=stats,
         halloffame=halloffame,

@@ -29,6 +29,10 @@ class Cost:
             return math.inf
         return _WORTH_SPREADING if self.call * calls < _WORTH_SPREADING else 0.0
 
+    def is_worth_a_message(self) -> bool:
+        """Whether a call is long enough to travel alone."""
+        return self.call >= _CHUNK
+
     def schedule(self, calls: int, workers: int) -> list[int]:
         """The numbers of the chunks to cut, in the order in which to send them.
 

@@ -58,7 +58,7 @@ class Problem(Protocol):
     problem may serve several runs, so the answers of `finished` and `deliver` depend on the search alone.
 
     A problem may also have `reading`, lines of text that tell the user what it took their files to say.
-    They are printed before the search starts.
+    They are printed before the search starts. And it may have `effort`, as `Islands` takes it.
     """
 
     encoding: str

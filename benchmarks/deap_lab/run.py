@@ -160,9 +160,11 @@ class Run:
 
     def _observe(self) -> None:
         search = self.search
-        self.best = max(search.population, key=merit)
-        if merit(self.best) > self._record:
-            self._record, self.best_at = merit(self.best), search.evaluations
+        previous, self.best = self.best, max(search.population, key=merit)
+        # A noisy fitness scores the same best again, for better or for worse.
+        if merit(self.best) != self._record and (previous is None or list(previous) != list(self.best)):
+            self.best_at = search.evaluations
+        self._record = merit(self.best)
         if not self.history or search.evaluations >= self.history[-1]["evaluations"] * _HISTORY_GROWTH:
             self.history.append(self._row())
         self._goal_met = not self.plan.keep_going and self.problem.finished(search)

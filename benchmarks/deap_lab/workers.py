@@ -7,9 +7,11 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, Self
 
+from deap_common.foresight import Foreseeable
 from deap_lab import cluster
 from deap_lab.chunks import apply, split
 from deap_lab.cost import Cost
+from deap_lab.lookahead import Lookahead
 from deap_lab.messages import Answer, Job, pack
 from deap_lab.pool import Pool, cores
 
@@ -36,6 +38,7 @@ class Workers:
         self._queue: deque[Job] = deque()
         self._open: set[Job] = set()
         self._costs: dict[str, Cost] = {}
+        self._lookahead = Lookahead(self)
 
     def __enter__(self) -> Self:
         return self
@@ -48,6 +51,7 @@ class Workers:
         self._queue.clear()
         self._open.clear()
         self._pool.close()
+        self._lookahead = Lookahead(self)
 
     def submit(self, function: bytes, argument: Any, seconds: float) -> Job:
         """Queue a call of a packed function, which should take about `seconds` and be safe to repeat."""
@@ -56,6 +60,13 @@ class Workers:
         self._queue.append(job)
         self._dispatch()
         return job
+
+    def cancel(self, job: Job) -> None:
+        """Do not start a job, and ignore its answer."""
+        self._open.discard(job)
+
+    def has_idle(self) -> bool:
+        return any(lane.has_room() for lane in self._lanes)
 
     def collect(self) -> dict[Job, Answer]:
         """Wait a moment for jobs to end, and return those that have."""
@@ -102,9 +113,16 @@ class Workers:
                 if time.perf_counter() - start > allowed:
                     break
             cost.ran_here(len(results) - first, time.perf_counter() - start)
-        if len(results) < len(rows):
-            results += self._spread(function, rows[len(results) :], cost)
-        return results
+        if len(results) == len(rows):
+            return results
+        try:
+            if isinstance(function, Foreseeable) and not results and cost.is_worth_a_message():
+                return self._lookahead.map(function, [task for (task,) in rows], cost)
+            self._lookahead.forget()
+            return results + self._spread(function, rows[len(results) :], cost)
+        except BaseException:
+            self.close()  # Ctrl-C may have come in the middle of a message.
+            raise
 
     def _introduce(self, function: Callable[..., Any], rows: Sequence[Any]) -> list[Any]:
         """Make a function's first call, in which its kernels load or compile.
@@ -112,9 +130,8 @@ class Workers:
         The pool is forked later, and inherits them. SCOOP's workers make the same call meanwhile, so that
         no batch waits for one that is still starting.
         """
-        packed = pack(
-            partial(apply, function)
-        )  # If it cannot travel, say so now and not when it grows heavy.
+        # If it cannot travel, say so now and not when it grows heavy.
+        packed = pack(partial(apply, function))
         if self._cluster:
             job = Job(packed, pickle.dumps(rows), _START_SECONDS)
             for _ in range(self._cluster.size):
@@ -127,18 +144,12 @@ class Workers:
         order = cost.schedule(len(rows), self.count)
         chunks = split(rows, len(order))
         answers: dict[Job, Answer] = {}
-        try:
-            jobs = {
-                index: self.submit(packed, chunks[index], cost.call * len(chunks[index])) for index in order
-            }
-            while len(answers) < len(jobs):
-                for job, answer in self.collect().items():
-                    if answer.error is not None:
-                        raise answer.error
-                    answers[job] = answer
-        except BaseException:
-            self.close()  # Ctrl-C may have come in the middle of a message.
-            raise
+        jobs = {index: self.submit(packed, chunks[index], cost.call * len(chunks[index])) for index in order}
+        while len(answers) < len(jobs):
+            for job, answer in self.collect().items():
+                if answer.error is not None:
+                    raise answer.error
+                answers[job] = answer
         ordered = [answers[jobs[index]] for index in range(len(chunks))]
         cost.was_spread(len(rows), time.perf_counter() - start, [answer.seconds for answer in ordered])
         return [result for answer in ordered for result in answer.value]
@@ -146,6 +157,6 @@ class Workers:
 
 def _name(function: Any) -> str:
     """What tells a function from others, though its arguments may be bound afresh for each batch."""
-    while isinstance(function, partial):
-        function = function.func
+    while isinstance(function, partial | Foreseeable):
+        function = function.func if isinstance(function, partial) else function.function
     return getattr(function, "__qualname__", type(function).__qualname__)

@@ -5,7 +5,7 @@ from concurrent.futures import ProcessPoolExecutor
 import pytest
 from deap import tools
 
-from deap_lab import Islands, eaIslands
+from deap_lab import Islands, Workers, eaIslands
 from lab import toy
 
 
@@ -33,17 +33,47 @@ def test_any_map_gives_the_same_islands():
 def test_each_islands_best_moves_to_the_next():
     search = islands()
     search.step()
-    best = [tools.selBest(each.population, 1)[0] for each in search.searches]
-    search.migrate([each.population for each in search.searches])
-    assert all(best[index - 1] in each.population for index, each in enumerate(search.searches))
     assert len(search.population) == 60
+    search.searches[0].population[0][:] = "1" * 60
+    search.searches[0].population[0].fitness.values = (60,)
+    perfect = []
+    for _ in range(5):
+        search.step()
+        perfect.append(sum(["1"] * 60 in each.population for each in search.searches))
+    assert perfect == [1, 1, 2, 2, 3]
+
+
+def test_costly_islands_get_fewer_evaluations():
+    search = Islands([toy.search(10), toy.search(40)], epoch=4000, migrate=len, effort=len)
+    search.step()
+    assert [each.evaluations for each in search.searches] == pytest.approx([400, 100], abs=20)
+
+
+def test_idle_workers_work_ahead_and_change_nothing(monkeypatch):
+    def evolve(spread, sleep):
+        random.seed(1)
+        search = Islands([toy.search(60, sleep=sleep * (1 + n)) for n in range(3)], spread, epoch=20)
+        for step in range(7):
+            search.step(10**6 - search.evaluations)
+            if step == 4:  # What nobody could foresee.
+                search.searches[0].population.reverse()
+        return search.state()
+
+    with Workers(3) as workers:
+        submit, sent = workers.submit, []
+        monkeypatch.setattr(workers, "submit", lambda *job: sent.append(job[1]) or submit(*job))
+        assert evolve(workers.map, 0.0005) == evolve(map, 0)
+    epochs = [task for task in sent if hasattr(task, "seed")]
+    order = [(each.search == epochs[0].search) for each in epochs]
+    assert order[3], "the quickest island starts its next epoch before the others"
+    assert len(epochs) > len({each.seed for each in epochs}) >= 18
 
 
 def test_migration_spreads_good_genes():
     def worst_champion(**keywords):
         search = islands(**keywords)
         search.searches[0].population[0][:] = "1" * 60
-        for _ in range(3):
+        for _ in range(4):
             search.step()
         return min(max(each.count("1") for each in island.population) for island in search.searches)
 

@@ -32,6 +32,11 @@ def build(options: Options) -> "CircuitProblem":
     return CircuitProblem(replace(file, inputs=[]) if shipped else file, options)
 
 
+def _effort(genome: Any) -> float:
+    """What the paper's search pays to score a genome. Islands use it to make their epochs equally long."""
+    return 1 + sum(map(len, genome)) / 1000
+
+
 class CircuitProblem:
     encoding = "age"
     stops_when_solved = False
@@ -40,6 +45,7 @@ class CircuitProblem:
         self.file, self.spec, self.inputs = file, file.spec, file.inputs
         self.budget = file.evaluations or _BUDGET
         self.paper = options.search == "paper"
+        self.effort = _effort if self.paper else None
         self.settings = check_settings(options.settings, self.paper)
         if self.paper and file.pareto:
             raise ValueError("the paper's search has one objective; drop --search paper, or pareto = true")

@@ -18,7 +18,8 @@ class IslandProblem:
         self.reading = getattr(problem, "reading", ())
 
     def search(self, outer: Map, /) -> Islands:
-        return Islands([self._problem.search(map) for _ in range(self._count)], outer)
+        searches = [self._problem.search(map) for _ in range(self._count)]
+        return Islands(searches, outer, effort=getattr(self._problem, "effort", None))
 
     def finished(self, search: Any) -> bool:
         return any(self._problem.finished(island) for island in search.searches if island.evaluations)
