@@ -1,7 +1,8 @@
 """A circuit, and the choice of simulator for it."""
 
 import os
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -132,9 +133,14 @@ class Circuit:
 
     def draw(self, ax: Any = None, bench: Testbench | None = None) -> Any:
         """Draw the schematic on matplotlib axes, and return them. A `bench`'s elements are grey."""
-        from ._delivery.schematic import draw_schematic
+        from .delivery.schematic import draw_schematic, symbol_of
 
-        return draw_schematic(self, ax, [part.name for part in bench.netlist.elements] if bench else [])
+        netlist, volts = self.netlist, {}
+        with suppress(OSError, ValueError):  # A circuit that cannot be simulated can still be drawn.
+            if (point := self.op()).converged:
+                volts = {node: float(point.voltage(node)[0]) for node in netlist.nodes}
+        ports, faint = (bench.ports, [part.name for part in bench.netlist.elements]) if bench else ((), [])
+        return draw_schematic(netlist.elements, ports, partial(symbol_of, netlist=netlist), volts, ax, faint)
 
 
 class _UserCircuit(Circuit):

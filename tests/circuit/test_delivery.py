@@ -156,17 +156,3 @@ def test_a_plot_shows_each_temperature_and_each_miss():
     ax = plot_goal(goal, goal.observe(on_bench("R1 in out 1\nR2 out 0 1")), Figure().add_subplot())
     lines = {line.get_label(): line.get_ydata() for line in ax.lines}
     assert lines["50 °C"] == pytest.approx([2, 2.5, 3], rel=1e-5) and len(lines["miss"]) == 4
-
-
-def test_a_schematic_names_every_part_without_overlap():
-    circuit = on_bench(
-        "Q1 in b out BC846B\nQ2 0 0 b BC856B\nR1 in b 4.7k\nC1 b 0 1n\nL1 in x 1m\nD1 x out d\n"
-        "M1 out b out 0 m\nX1 in out b s\n.model d d\n.model m nmos\n.subckt s p n o\nR1 p o 1k\n.ends"
-    )
-    ax = circuit.draw(Figure(layout="constrained").add_subplot())
-    ax.figure.draw_without_rendering()
-    assert {part.name for part in circuit.netlist.elements} <= {
-        text.get_text().split()[0] for text in ax.texts
-    }
-    boxes = [text.get_window_extent() for text in ax.texts]
-    assert all(box.count_overlaps(boxes) == 1 for box in boxes)

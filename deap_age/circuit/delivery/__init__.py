@@ -1,0 +1,1 @@
+"""Verification, files, plots and the schematic."""
