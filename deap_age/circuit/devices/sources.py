@@ -1,0 +1,103 @@
+"""Independent sources, and their waveforms."""
+
+import cmath
+import math
+
+from deap_common.kernels import inlined, inner
+
+from ..netlist.flat import Instance, Waveform
+from .lanes import LANES, Row
+from .linear import add_branch
+from .terms import SOURCE, Builder, Kind, Unsupported, fields
+
+P = fields(["dc", "ac_real", "ac_imaginary", "shape", "count", "delay", "repeat", "numbers"])
+CONSTANT, _SIN, _PULSE, _EXP, _PWL = range(5)
+_SHAPES = {"sin": (_SIN, 6), "pulse": (_PULSE, 7), "exp": (_EXP, 6), "pwl": (_PWL, 0)}
+"""Each shape's code, and how many numbers it takes."""
+
+
+@inlined
+def _piecewise(p: Row, time: float, margin: float) -> tuple[float, float]:
+    first, last = P.numbers, P.numbers + 2 * (int(p[LANES * P.count]) // 2 - 1)
+    local, end, again = time - p[LANES * P.delay], p[LANES * last], p[LANES * P.repeat]
+    if again < end < local + margin:
+        local -= (end - again) * math.ceil((local + margin - end) / (end - again))
+    if local + margin < p[LANES * first]:
+        return p[LANES * (first + 1)], time + p[LANES * first] - local
+    if local + margin >= end:
+        return p[LANES * (last + 1)], math.inf
+    while last - first > 2:
+        middle = first + (last - first) // 4 * 2
+        first, last = (middle, last) if p[LANES * middle] <= local + margin else (first, middle)
+    start, end, low, high = p[LANES * first], p[LANES * last], p[LANES * (first + 1)], p[LANES * (last + 1)]
+    return low + (high - low) * max(local - start, 0.0) / (end - start), time + end - local
+
+
+@inner
+def waveform(p: Row, time: float, step: float, stop: float) -> tuple[float, float, float]:
+    """A source's value, the time of its next corner, and the longest step that follows its course.
+
+    `p` points at one lane of the source's values. SPICE takes missing times from `step` and `stop`.
+    """
+    shape, margin, n = p[LANES * P.shape], 1e-13 * stop, LANES * P.numbers
+    if shape == _PWL:
+        value, corner = _piecewise(p, time, margin)
+        return value, corner, math.inf
+    low, high = p[n], p[n + LANES]
+    if shape == _SIN:
+        hertz, delay, decay = p[n + 2 * LANES] or 1 / stop, p[n + 3 * LANES], p[n + 4 * LANES]
+        since = max(time - delay, 0.0)
+        swing = math.sin(2 * math.pi * hertz * since + math.radians(p[n + 5 * LANES]))
+        value = low + high * swing * (math.exp(-decay * since) if decay else 1.0)
+        return (value, delay, math.inf) if time + margin < delay else (value, math.inf, 0.05 / abs(hertz))
+    delay, rise = p[n + 2 * LANES], p[n + 3 * LANES] or step
+    if shape == _EXP:
+        delay = delay or step
+        back, fall = p[n + 4 * LANES] or delay + step, p[n + 5 * LANES] or step
+        share = math.exp(-max(time - back, 0.0) / fall) - math.exp(-max(time - delay, 0.0) / rise)
+        corner = delay if time + margin < delay else back if time + margin < back else math.inf
+        return low + (high - low) * share, corner, math.inf
+    fall, width, period = p[n + 4 * LANES] or step, p[n + 5 * LANES] or stop, p[n + 6 * LANES] or 2 * stop
+    local = time - delay
+    local -= period * max(math.floor((local + margin) / period), 0)
+    share = min(max(local / rise, 0.0), 1.0) - min(max((local - rise - width) / fall, 0.0), 1.0)
+    corner = period
+    for candidate in (rise + width + fall, rise + width, rise, 0.0):
+        corner = candidate if local + margin < candidate < corner else corner
+    return low + (high - low) * share, time + corner - local, math.inf
+
+
+def _at_rest(shape: Waveform) -> float | None:
+    """A waveform's value at time 0, which stands for a DC value that is left out."""
+    numbers = [*shape.numbers, 0, 0, 0, 0]
+    if shape.shape == "sin":
+        return numbers[0] + numbers[1] * math.sin(math.radians(numbers[5])) if numbers[3] >= 0 else None
+    if shape.shape == "pwl":
+        return numbers[1] if numbers[0] + shape.delay >= 0 else None
+    return numbers[0] if shape.shape in _SHAPES and numbers[2] >= 0 else None
+
+
+def _expand(instance: Instance, builder: Builder) -> None:
+    given, shape = instance.params, instance.waveform
+    signal = cmath.rect(given.get("ac", 0), math.radians(given.get("acphase", 0)))
+    dc = given.get("value", _at_rest(shape) if shape else 0.0)
+    if dc is None:
+        raise Unsupported(f"the waveform of {instance.name}")
+    values = [-1.0 if instance.kind == "V" else given.get("m", 1), dc, signal.real, signal.imag, CONSTANT]
+    if shape:
+        code, count = _SHAPES.get(shape.shape, (CONSTANT, -1))
+        if count and len(shape.numbers) > count:
+            builder.lacking["tran"] = f"the waveform of {instance.name}"
+        values[P.shape] = code
+        values += [len(shape.numbers), shape.delay, math.inf if shape.repeat is None else shape.repeat]
+        values += [*shape.numbers, *[0.0] * (count - len(shape.numbers))]
+    rows = add_branch(instance, builder) if instance.kind == "V" else builder.pins(instance)
+    builder.places[instance.name] = len(builder.values), P
+    builder.add(SOURCE, [(*rows, 0, 0, 0, 0)], values)
+
+
+_SETTINGS = ("value", "m", "ac", "acphase")
+KINDS = (
+    Kind("V", "voltage", ("p", "n"), _expand, settings=_SETTINGS),
+    Kind("I", "current", ("p", "n"), _expand, settings=_SETTINGS, conducts=()),
+)
