@@ -14,7 +14,7 @@ from .junction import (
     silicon,
     square_law,
 )
-from .lanes import LANES, Real, Row, exp
+from .lanes import LANES, Real, Row, exp, reals
 from .tables import look_up
 from .terms import (
     BOLTZMANN,
@@ -134,11 +134,11 @@ T = fields(["table", "polarity", "threshold"])
 
 @inner
 def _respond_from_table(p: Row, v: Row, out: Outputs, setting: Setting) -> None:
-    found, vgs = setting.scratch, v[GS] - (p[T.threshold] - 1.0)
+    found, vgs = reals(setting.scratch), v[GS] - (p[T.threshold] - 1.0)
     for at in range(LANES):
         if setting.lanes >> at & 1:
             start = int(lane(p[T.table], at))
-            look_up(setting.tables, start, lane(vgs, at), lane(v[DS], at), lane(v[BS], at), found, at)
+            look_up(setting.tables, start, lane(vgs, at), lane(v[DS], at), lane(v[BS], at), setting.scratch, at)
     for pin in range(3):
         out.current[3 * pin], out.charge[3 * pin] = found[8 * pin], found[8 * pin + 4]
         for control in range(3):

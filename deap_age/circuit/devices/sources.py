@@ -10,7 +10,7 @@ from .lanes import LANES, Row
 from .linear import add_branch
 from .terms import SOURCE, Builder, Kind, Unsupported, fields
 
-P = fields(["dc", "ac_real", "ac_imaginary", "shape", "count", "delay", "repeat", "numbers"])
+P = fields(["dc", "at_rest", "ac_real", "ac_imaginary", "shape", "count", "delay", "repeat", "numbers"])
 CONSTANT, _SIN, _PULSE, _EXP, _PWL = range(5)
 _SHAPES = {"sin": (_SIN, 6), "pulse": (_PULSE, 7), "exp": (_EXP, 6), "pwl": (_PWL, 0)}
 """Each shape's code, and how many numbers it takes."""
@@ -80,13 +80,14 @@ def _at_rest(shape: Waveform) -> float | None:
 def _expand(instance: Instance, builder: Builder) -> None:
     given, shape = instance.params, instance.waveform
     signal = cmath.rect(given.get("ac", 0), math.radians(given.get("acphase", 0)))
-    dc = given.get("value", _at_rest(shape) if shape else 0.0)
-    if dc is None:
+    at_rest = _at_rest(shape) if shape else given.get("value", 0.0)
+    if at_rest is None and "value" not in given:
         raise Unsupported(f"the waveform of {instance.name}")
-    values = [-1.0 if instance.kind == "V" else given.get("m", 1), dc, signal.real, signal.imag, CONSTANT]
+    scale, dc = -1.0 if instance.kind == "V" else given.get("m", 1), given.get("value", at_rest or 0.0)
+    values = [scale, dc, at_rest or 0.0, signal.real, signal.imag, CONSTANT]
     if shape:
         code, count = _SHAPES.get(shape.shape, (CONSTANT, -1))
-        if count and len(shape.numbers) > count:
+        if at_rest is None or (count and len(shape.numbers) > count):
             builder.lacking["tran"] = f"the waveform of {instance.name}"
         values[P.shape] = code
         values += [len(shape.numbers), shape.delay, math.inf if shape.repeat is None else shape.repeat]

@@ -12,6 +12,9 @@ from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..netlist.expression import Probe
 from ..netlist.flat import Instance
 from .lanes import Real, Row
@@ -56,8 +59,8 @@ class Setting(NamedTuple):
     lanes: int
     """As bits, those whose outputs matter."""
     time: Real
-    tables: Row
-    scratch: Row
+    tables: NDArray[np.float32]
+    scratch: NDArray[np.float64]
 
 
 class Law(NamedTuple):

@@ -1,0 +1,158 @@
+"""Small signals and noise: (G + sC) x = b, with G = df/dx and C = dq/dx at an operating point.
+
+Noise takes one solution of the transpose, which gives the gain from every term to the output at once.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deap_age._simd import lane, lane_bits
+from deap_common.kernels import inlined, inner, kernel
+
+from ..devices.lanes import LANES, Complex, Real, Row, after, broadcast, complexes, im, items, joined, power, re, scalars
+from ..devices.terms import CONDUCTS, STORES, A, B, Outputs
+from .pattern import SIZE, SLOTS, SOURCES, TERMS, Integers, Plan, record
+from .sparse import solve, solve_transposed
+from .system import FIELDS, Floats, System, allocate, along, assemble, gather
+
+Complexes = NDArray[np.complex128]
+
+
+class Phasors(NamedTuple):
+    """Rows of complex vectors."""
+
+    matrix: Row
+    inverses: Row
+    rhs: Row
+    x: Row
+    adjoint: Row
+
+
+@inlined
+def phasor_count(packed: Integers) -> int:
+    """The vectors that `phasors_at` takes."""
+    return 2 * (np.int64(packed[SLOTS]) + 4 * np.int64(packed[SIZE])) + 2
+
+
+@inlined
+def phasors_at(plan: Plan, spare: Row) -> Phasors:
+    matrix = complexes(spare)
+    rest = after(matrix, plan.header[SLOTS])
+    return Phasors(matrix, rest, after(rest, plan.size), after(rest, 2 * plan.size), after(rest, 3 * plan.size))
+
+
+@inlined
+def assemble_both(system: System) -> None:
+    """Put G into the system's matrix, and C into its base."""
+    assemble(system.plan, system.matrix, system.out.conductance, CONDUCTS)
+    assemble(system.plan, system.base, system.out.capacitance, STORES)
+
+
+@inner
+def excite(plan: Plan, rhs: Row, signals: Complexes, cases: Row) -> None:
+    """Make a right-hand side from each lane's case of `signals[case, source]`."""
+    numbers = scalars(rhs)
+    for at in range(2 * LANES * plan.size):
+        numbers[at] = 0.0
+    for index in range(min(plan.header[SOURCES], signals.shape[1])):
+        term = record(plan, plan.sources[index])
+        for at in range(LANES):
+            signal = signals[cases[at], index]
+            for row, sign in ((term[A], -1.0), (term[B], 1.0)):
+                numbers[2 * LANES * row + at] += sign * signal.real
+                numbers[2 * LANES * row + LANES + at] += sign * signal.imag
+
+
+@inlined
+def solve_at(system: System, phasors: Phasors, omega: Real) -> int:
+    """Solve for the phasors' right-hand side, after `assemble_both`. Returns the lanes whose pivots held."""
+    for slot in range(system.plan.header[SLOTS]):
+        phasors.matrix[slot] = joined(system.matrix[slot], omega * system.base[slot])
+    return solve(system.plan, phasors.matrix, phasors.inverses, phasors.rhs, phasors.x)
+
+
+@inlined
+def gains_to(plan: Plan, phasors: Phasors, probe: Row) -> None:
+    """Put into `adjoint` the gain from a current into each row to the difference that a probe reads."""
+    zero = broadcast(0.0)
+    for unknown in range(plan.size):
+        phasors.rhs[unknown] = joined(zero + (unknown == probe[0]) - (unknown == probe[1]), zero)
+    solve_transposed(plan, phasors.matrix, phasors.inverses, phasors.rhs, phasors.adjoint)
+
+
+@inlined
+def squared(z: Complex) -> Real:
+    return re(z) * re(z) + im(z) * im(z)
+
+
+@inlined
+def flicker_share(out: Outputs, term: int, hertz: Real) -> Real:
+    return power(hertz, -out.exponent[term]) if lane_bits(out.flicker[term] > 0.0) else broadcast(0.0)
+
+
+@inner
+def output_noise(plan: Plan, out: Outputs, adjoint: Row, hertz: Real) -> Real:
+    total = broadcast(0.0)
+    for term in range(plan.terms):
+        density = out.white[term] + out.flicker[term] * flicker_share(out, term, hertz)
+        total += density * squared(along(adjoint, record(plan, term)))
+    return total
+
+
+@kernel
+def respond(
+    plan: Integers,
+    outputs: Floats,
+    variants: NDArray[np.int64],
+    signals: Complexes,
+    hertz: Floats,
+    probes: Integers,
+    noisy: bool,
+) -> tuple[NDArray[np.bool_], Complexes]:
+    """Solve each case, which is a variant of the `outputs` that `dc.solve` gave, with a row of `signals`.
+
+    Returns whether each case's pivots held, and the probes' phasors [case, probe, frequency]. If `noisy`, the
+    two rows are instead the first probe's noise, in V²/Hz, and that over the squared gain from the signals.
+    """
+    system = allocate(plan, 0, np.empty(0, np.float32), phasor_count(plan))
+    phasors, count = phasors_at(system.plan, system.spare), FIELDS * np.int64(plan[TERMS])
+    data = np.empty((len(variants), 2 if noisy else len(probes), len(hertz)), np.complex128)
+    sound, lanes = np.empty(len(variants), np.bool_), np.empty(3 * LANES, np.int64)
+    cases, steps, places = items(lanes), after(items(lanes), LANES), after(items(lanes), 2 * LANES)
+    for case in range(len(variants)):
+        sound[case] = True
+    case = step = 0
+    while case < len(variants):
+        changed, used = case == step == 0, 0
+        for at in range(LANES):
+            if case < len(variants):
+                cases[at], steps[at], used = case, step, at + 1
+                case, step = (case, step + 1) if step + 1 < len(hertz) else (case + 1, 0)
+            else:
+                cases[at], steps[at] = cases[at - 1], steps[at - 1]
+            changed |= places[at] != variants[cases[at]] * count
+            places[at], scalars(system.kelvin)[at] = variants[cases[at]] * count, hertz[steps[at]]
+        if changed:
+            needed = count if noisy else 4 * system.plan.terms
+            gather(system.out.current, scalars(outputs), places, needed)
+            assemble_both(system)
+        frequency = system.kelvin[0]
+        excite(system.plan, phasors.rhs, signals, cases)
+        held = solve_at(system, phasors, 2 * math.pi * frequency)
+        if noisy:
+            gains_to(system.plan, phasors, items(probes))
+            noise = output_noise(system.plan, system.out, phasors.adjoint, frequency)
+            referred = noise / (squared(phasors.x[probes[0, 0]] - phasors.x[probes[0, 1]]) + 1e-20)
+            for at in range(used):
+                data[cases[at], 0, steps[at]], data[cases[at], 1, steps[at]] = lane(noise, at), lane(referred, at)
+        for probe in range(0 if noisy else len(probes)):
+            found = phasors.x[probes[probe, 0]] - phasors.x[probes[probe, 1]]
+            for at in range(used):
+                data[cases[at], probe, steps[at]] = complex(lane(found, at), lane(found, LANES + at))
+        for at in range(used):
+            sound[cases[at]] &= held >> at & 1 == 1
+    lanes[0] = system.memory[0, 0]  # A row does not keep its array alive.
+    return sound, data
