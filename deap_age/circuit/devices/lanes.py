@@ -191,7 +191,7 @@ def switch(functions: Sequence[Any]) -> Any:
     def call(typing: Any, number: Any, arguments: Any) -> Any:
         def lower(context: Any, builder: Any, sig: Any, values: Any) -> Any:
             end = builder.append_basic_block()
-            cases, unpacked = builder.switch(values[0], end), cgutils.unpack_tuple(builder, values[1])
+            unpacked, cases = cgutils.unpack_tuple(builder, values[1]), builder.switch(values[0], end)
             for case, function in enumerate(functions):
                 if function is not None:
                     callee = typing.resolve_value_type(function)

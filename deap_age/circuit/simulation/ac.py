@@ -79,7 +79,7 @@ def gains_to(plan: Plan, phasors: Phasors, probe: Row) -> None:
     """Put into `adjoint` the gain from a current into each row to the difference that a probe reads."""
     zero = broadcast(0.0)
     for unknown in range(plan.size):
-        phasors.rhs[unknown] = joined(zero + (unknown == probe[0]) - (unknown == probe[1]), zero)
+        phasors.rhs[unknown] = joined(broadcast((unknown == probe[0]) - (unknown == probe[1])), zero)
     solve_transposed(plan, phasors.matrix, phasors.inverses, phasors.rhs, phasors.adjoint)
 
 

@@ -1,0 +1,1 @@
+from .._analysis import Analysis

@@ -1,0 +1,190 @@
+"""A circuit as the arrays that the kernels take, in one or more variants."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..devices import sources
+from ..devices.catalogue import DRIVING, expand
+from ..devices.tables import TABLE_TYPE
+from ..devices.terms import COLUMNS, LAW, Builder, Unsupported
+from ..netlist.expression import Probe
+from ..netlist.flat import Flat, Instance
+from ..netlist.names import GROUND, node_name, unknown
+from .pattern import Integers, analyse
+from .system import Floats
+
+MAX_UNKNOWNS = 12_000
+_STORE_LIMIT = 2**28
+NO_TABLES = np.empty(0, TABLE_TYPE)
+
+
+class TableStore:
+    """MOSFET tables end to end, since a kernel takes one array. A table keeps its place as the store grows."""
+
+    def __init__(self) -> None:
+        self.data, self._end = NO_TABLES, 0
+        self._starts: dict[int, tuple[int, Any]] = {}
+
+    def place(self, requests: Sequence[tuple[Instance, float]], volts: float) -> list[int]:
+        """Where the table of each MOSFET and temperature starts."""
+        from .foundry import tables_for
+
+        tables = tables_for(requests, volts)
+        new = {id(table): table for table in tables if id(table) not in self._starts}
+        if (needed := self._end + sum(len(table) + 16 for table in new.values())) > len(self.data):
+            old, self.data = self.data, np.empty(max(needed, 2 * len(self.data)), TABLE_TYPE)
+            self.data[: self._end] = old[: self._end]
+        for key, table in new.items():
+            self._starts[key] = self._end, table
+            self.data[self._end : self._end + len(table)] = table
+            self._end += -(-len(table) // 16) * 16
+        return [self._starts[id(table)][0] for table in tables]
+
+
+_stores = [TableStore()]
+
+
+def table_store() -> TableStore:
+    """The store that circuits share, until it is full."""
+    if len(_stores[0].data) > _STORE_LIMIT:
+        _stores[0] = TableStore()
+    return _stores[0]
+
+
+def voltage_span(flats: Iterable[Flat], swept: Iterable[float] = ()) -> float:
+    """How far apart the sources can drive two nodes, which tables must cover."""
+    levels = [0.0, 1.0, *swept]
+    for source in (each for flat in flats for each in flat.instances if each.kind == "V"):
+        shape = source.waveform
+        levels.append(source.params.get("value", 0))
+        if shape and shape.shape == "sin":
+            levels += shape.numbers[0] - shape.numbers[1], shape.numbers[0] + shape.numbers[1]
+        elif shape:
+            levels += shape.numbers[1::2] if shape.shape == "pwl" else shape.numbers[:2]
+    return max(levels) - min(levels)
+
+
+def stacked(builders: Sequence[Builder], temps: Floats, store: TableStore, volts: float) -> Floats:
+    """The values [variant, value] of one builder for all `temps`, or of one for each, with their tables."""
+    first = builders[0]
+    if any(other.wiring != first.wiring for other in builders[1:]):
+        raise Unsupported("corners that change which parts there are")
+    values = np.array([builder.values for builder in builders])
+    if first.tabulated:
+        pairs = zip(list(builders) * (len(temps) // len(builders)), temps.tolist(), strict=True)
+        starts = store.place([(each, temp) for builder, temp in pairs for _, each in builder.tabulated], volts)
+        values = np.repeat(values, len(temps) // len(builders), axis=0)
+        values[:, [column for column, _ in first.tabulated]] = np.reshape(starts, (len(temps), -1))
+    return values
+
+
+@dataclass(slots=True)
+class Names:
+    """What the names of a circuit stand for."""
+
+    unknowns: Mapping[str, int]
+    places: Mapping[str, tuple[int, Any]]
+    """By instance, where its values start, and their fields."""
+    lacking: Mapping[str, str] = field(default_factory=dict)
+    tabulated: bool = False
+    ic: Mapping[str, float] = field(default_factory=dict)
+    nodeset: Mapping[str, float] = field(default_factory=dict)
+
+    def node(self, name: str) -> int:
+        number = self.unknowns.get(name)
+        if number is None and (number := self.unknowns.get(node_name(name))) is None:
+            raise ValueError(unknown("node", name, [known for known in self.unknowns if "#" not in known]))
+        return number
+
+    def source(self, name: str) -> int:
+        """The unknown that is the current through a voltage source."""
+        number = self.unknowns.get(f"{name.lower()}#branch")
+        if number is None:
+            known = [each[:-7] for each in self.unknowns if each.endswith("#branch")]
+            raise ValueError(unknown("voltage source", name, known))
+        return number
+
+    def sources(self) -> dict[str, int]:
+        """Where the values of each independent source start, in their order."""
+        return {name: start for name, (start, names) in self.places.items() if names is sources.P}
+
+    def swept(self, name: str) -> int:
+        """The place of a source's DC value."""
+        start, names = self.places.get(name.lower(), (0, None))
+        if names is not sources.P:
+            raise ValueError(unknown("source", name, self.sources()))
+        return start + sources.P.dc
+
+    def probes(self, probes: Iterable[Probe]) -> Integers:
+        """For each probe, the two unknowns whose difference it reads."""
+        pairs = [
+            (self.source(probe.names[0]), 0) if probe.kind == "i" else (*map(self.node, probe.names), 0)[:2]
+            for probe in probes
+        ]
+        return np.array(pairs, np.uint32).reshape(-1, 2)
+
+
+@dataclass(slots=True)
+class Equations:
+    """`values` has a row for each of `temps`, in °C, or one for all."""
+
+    size: int
+    wiring: Integers
+    plan: Integers
+    values: Floats
+    temps: Floats
+    names: Names
+    tables: NDArray[np.float32]
+
+    @classmethod
+    def planned(
+        cls, size: int, wiring: Integers, values: Floats, temps: Floats, names: Names, tables: Any = NO_TABLES
+    ) -> Self:
+        if size > MAX_UNKNOWNS:
+            raise Unsupported(f"more than {MAX_UNKNOWNS:,} nodes")
+        return cls(size, wiring, analyse(size, wiring), values, temps, names, tables)
+
+    @classmethod
+    def of(cls, flats: Sequence[Flat], temps: Floats, swept: Iterable[float] = ()) -> Self:
+        """The equations of one flat circuit at all `temps`, or of one for each. Raises `Unsupported`."""
+        builders = [expand(flat, {GROUND: 0}) for flat in flats]
+        first, store = builders[0], table_store()
+        values = stacked(builders, temps, store, voltage_span(flats, swept) if first.tabulated else 0)
+        names = Names(first.nodes, first.places, first.lacking, bool(first.tabulated), flats[0].ic, flats[0].nodeset)
+        wiring = np.array(first.wiring, np.uint32).reshape(-1, COLUMNS)
+        return cls.planned(len(first.nodes), wiring, values, temps, names, store.data)
+
+    @property
+    def linear(self) -> bool:
+        return self.wiring[:, LAW].max(initial=0) <= DRIVING
+
+    def varied(self, values: Floats, temps: Floats) -> "Equations":
+        return Equations(self.size, self.wiring, self.plan, values, temps, self.names, self.tables)
+
+    def pinned(self, voltages: Mapping[str, float]) -> "Equations":
+        """These equations with some nodes held at voltages, through next to no resistance."""
+        held = Flat(
+            tuple(
+                Instance(f"{kind}{node}", kind, (GROUND, node), {"value": value})
+                for node, volts in voltages.items()
+                for kind, value in (("R", 1e-9), ("I", volts * 1e9))
+            )
+        )
+        builder = expand(held, {name: self.names.node(name) for name in (GROUND, *voltages)})
+        wiring = np.vstack([self.wiring, np.array(builder.wiring, np.uint32).reshape(-1, COLUMNS)])
+        values = np.hstack([self.values, np.tile(builder.values, (len(self.values), 1))])
+        return Equations.planned(self.size, wiring, values, self.temps, self.names, self.tables)
+
+    def signals(self, only: str | None = None) -> NDArray[np.complex128]:
+        """The sources' small signals [variant, source], or a signal of 1 from `only` one of them."""
+        starts = np.array([*self.names.sources().values()], np.int64)
+        if only is None:
+            signals = self.values[:, starts + sources.P.ac_real] + 1j * self.values[:, starts + sources.P.ac_imaginary]
+        else:
+            signals = (starts + sources.P.dc == self.names.swept(only)) + 0j
+        signals = self.values[:, starts] * signals
+        return np.ascontiguousarray(signals.repeat(len(self.temps) // len(signals), axis=0))

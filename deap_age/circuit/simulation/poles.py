@@ -1,0 +1,65 @@
+"""Poles: the s at which G + sC is singular.
+
+They are found as the eigenvalues 1 / (s₀ − s) of (G + s₀C)⁻¹C, which puts slow and fast ones within double
+precision of each other, and the infinite ones at 0.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..devices.terms import A, B, C, D, Unsupported
+from . import adjoint
+from .adjoint import Indices, Request
+from .embedded import NO_PROBES, Sweep
+from .system import CAPACITANCE, CONDUCTANCE, NO_SWEEP, Floats, Variants
+
+MAX_UNKNOWNS = 3000
+_SHIFT = 1.2345e6
+"""s₀, in radians a second: the middle of what circuits have."""
+_FASTEST = 1e13
+
+
+class Pencil(NamedTuple):
+    """G and C without ground, and the unknowns whose columns of C are not empty."""
+
+    conductance: Floats
+    capacitance: Floats
+    stored: Indices
+
+
+def pencil(bias: Sweep, variant: int, step: int = 0) -> Pencil:
+    wiring, size = bias.equations.wiring.astype(np.int64), bias.equations.size
+    if size > MAX_UNKNOWNS:
+        raise Unsupported(f"the poles of more than {MAX_UNKNOWNS:,} nodes")
+    live = (wiring[:, A] != wiring[:, B]) & (wiring[:, C] != wiring[:, D])
+    cells = (size * wiring[:, [A, A, B, B]] + wiring[:, [C, D, C, D]]).ravel()
+    g, c = (
+        np.bincount(cells, np.outer(live * entries, [1, -1, -1, 1]).ravel(), size * size).reshape(size, size)[1:, 1:]
+        for entries in bias.outputs[variant, step, [CONDUCTANCE, CAPACITANCE]]
+    )
+    return Pencil(g, c, np.flatnonzero(c.any(axis=0)))
+
+
+def poles(matrices: Pencil) -> NDArray[np.complex128]:
+    """In radians a second, the rightmost first. Raises `LinAlgError` if the equations are singular."""
+    g, c, stored = matrices
+    inverses = np.linalg.eigvals(np.linalg.solve(g + _SHIFT * c, c[:, stored])[stored]).astype(complex)
+    found = _SHIFT - 1 / inverses[np.abs(inverses) > 1 / _FASTEST]
+    return found[np.lexsort((found.imag, -found.real))]
+
+
+def slopes(bias: Sweep, variant: int, pole: complex, weight: complex, columns: Indices, nodes: Indices) -> Floats:
+    """The derivatives of Re(`weight` × pole) for a simple pole of an operating point, as `Sweep.slopes` gives."""
+    g, c, _ = pencil(bias, variant)
+    inverse = np.linalg.inv(g + (pole * (1 + 1e-9) + 1e-9) * c)
+    left = right = np.cos(np.arange(len(g)))
+    for _ in range(2):
+        left, right = (left @ c) @ inverse, inverse @ (c @ right)
+        left, right = left / np.abs(left).max(), right / np.abs(right).max()
+    mode = np.concatenate([[pole, 0], right, [0], left * weight / (left @ c @ right)]).astype(complex)
+    zero, e = np.zeros(1, np.int64), bias.equations
+    request = Request(zero, zero, zero, zero, np.ones(1, complex), NO_PROBES, columns, nodes)
+    variants = Variants(e.plan, e.values, e.temps, e.tables)
+    return adjoint.steady(variants, request, adjoint.POLE, NO_SWEEP, bias.steps, bias.states, zero + variant, mode[None])[0]
