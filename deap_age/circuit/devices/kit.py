@@ -1,0 +1,170 @@
+"""A design, which is parts on a bench's ports, and the kit of components that gives it meaning."""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..netlist.bench import Testbench
+from ..netlist.names import GROUND
+from ..netlist.netlist import Netlist
+from ..netlist.parts import Element
+from .components import SHORT, Component, as_it_is, resistor, with_definitions
+
+Integers = NDArray[np.int32]
+_MARGIN = 1e-6
+"""A value that is this far outside its range was rounded, and counts as inside."""
+
+
+class Labels(NamedTuple):
+    """A user's own names."""
+
+    parts: tuple[str, ...]
+    nodes: tuple[str, ...]
+
+
+class Design(NamedTuple):
+    """Parts on numbered nodes, of which the bench's ports are the first. Rows are padded to one width."""
+
+    kinds: Integers
+    """[part]: its place among the kit's components."""
+    pins: Integers
+    """[part, terminal]"""
+    values: NDArray[np.float64]
+    """[part, size]"""
+    nodes: int
+    families: Integers | None = None
+    """[part, size]: sizes with the same number are matched. If None, none is."""
+    origins: Integers | None = None
+    """[part]: the gene that it came from, or −1."""
+    labels: Labels | None = None
+
+    @property
+    def key(self) -> bytes:
+        """Equal for equal circuits of one kit."""
+        return b"|".join([self.kinds.tobytes(), self.pins.tobytes(), self.values.tobytes()])
+
+
+class Kit:
+    """The components for a bench: the devices, then `resistor` and `short`, then any that a user's circuit brings."""
+
+    def __init__(self, bench: Testbench, devices: Sequence[Component], resistance: tuple[float, float]) -> None:
+        self.bench, self.ports = bench, bench.ports
+        self.components = [*devices, resistor(*resistance), SHORT]
+        self.devices, self.resistor, self.short = len(devices), len(devices), len(devices) + 1
+        self.width = max(len(each.terminals) for each in self.components)
+        self.depth = max(len(each.sizes) for each in self.components)
+        self.netlist = self.on(bench.netlist)
+        self.taken = {element.name.lower() for element in self.netlist.elements}
+        self._bench_nodes = set(self.netlist.nodes)
+        self._foreign: dict[str, int] = {}
+
+    def on(self, netlist: Netlist) -> Netlist:
+        """A bench with the definitions of the components."""
+        return with_definitions(netlist, [each.definition for each in self.components])
+
+    def reserve(self, netlist: Netlist) -> None:
+        """Keep the names of a design apart from those of a further bench."""
+        self.taken |= {element.name.lower() for element in netlist.elements}
+        self._bench_nodes |= set(netlist.nodes)
+
+    def node_names(self, design: Design) -> list[str]:
+        if design.labels:
+            return list(design.labels.nodes)
+        fresh = (name for n in itertools.count(1) if (name := f"n{n}") not in self._bench_nodes)
+        return [*self.ports, *itertools.islice(fresh, design.nodes - len(self.ports))]
+
+    def part_names(self, design: Design) -> list[str]:
+        if design.labels:
+            return list(design.labels.parts)
+        series: dict[str, Iterator[int]] = {}
+
+        def named(prefix: str) -> str:
+            counter = series.setdefault(prefix, itertools.count(1))
+            return next(name for n in counter if (name := f"{prefix}{n}").lower() not in self.taken)
+
+        components = (self.components[kind] for kind in design.kinds.tolist())
+        return [named("Vshort" if each is SHORT else each.letter) for each in components]
+
+    def elements(self, design: Design) -> list[Element]:
+        nodes = self.node_names(design)
+        rows = zip(self.part_names(design), *(each.tolist() for each in design[:3]), strict=True)
+        return [
+            self.components[kind].element(name, [nodes[pin] for pin in pins], values)
+            for name, kind, pins, values in rows
+        ]
+
+    def pack(self, kinds: Sequence[int], pins: Sequence[Sequence[int]], values: Sequence[Sequence[float]], nodes: int) -> Design:
+        width = max([self.width, *map(len, pins)])
+        return Design(
+            np.array(kinds, np.int32),
+            np.array([(*row, *[0] * (width - len(row))) for row in pins], np.int32).reshape(-1, width),
+            np.array([(*row, *[1.0] * (self.depth - len(row))) for row in values], float).reshape(-1, self.depth),
+            nodes,
+        )
+
+    def own_parts(self, netlist: Netlist) -> list[Element]:
+        """The elements of a netlist that are not the bench's."""
+        fixed = {element.name.lower(): element.nodes for element in self.netlist.elements}
+        return [part for part in netlist.elements if fixed.get(part.name.lower()) != part.nodes]
+
+    def match(self, element: Element, anywhere: bool = False) -> tuple[int, list[str], list[float]] | None:
+        """The kind, terminals and sizes of an element that is one of the components.
+
+        Its sizes must lie in their ranges, unless they may lie `anywhere`.
+        """
+        for kind, component in enumerate(self.components[: self.short + 1]):
+            found = _as_component(element, component)
+            if found and (anywhere or in_range(component, found[1])):
+                return kind, *found
+        return None
+
+    def read(self, netlist: Netlist) -> Design:
+        """The design in a netlist, under its own names. A part that is no device becomes a component."""
+        nodes = {port: number for number, port in enumerate(self.ports)}
+        parts, rows = self.own_parts(netlist), []
+        for element in parts:
+            found = self.match(element) or self.match(element, anywhere=True)
+            if not found or any(node in self._bench_nodes and node not in nodes for node in found[1]):
+                found = self._adopt(element, netlist)
+            rows.append((found[0], [nodes.setdefault(node, len(nodes)) for node in found[1]], found[2]))
+        kinds, pins, values = zip(*rows, strict=True) if rows else ((), (), ())
+        labels = Labels(tuple(part.name for part in parts), tuple(nodes))
+        return self.pack(kinds, pins, values, len(nodes))._replace(labels=labels)
+
+    def _adopt(self, element: Element, netlist: Netlist) -> tuple[int, list[str], list[float]]:
+        closed = self._bench_nodes | {GROUND}
+        tied = {str(at): node for at, node in enumerate(element.nodes) if node in closed and node not in self.ports}
+        made = as_it_is(element, netlist, tied)
+        key = repr((made.prototype, tied, made.definition and made.definition.to_spice()))
+        if self._foreign.setdefault(key, len(self.components)) == len(self.components):
+            self.components.append(made)
+        return self._foreign[key], [node for at, node in enumerate(element.nodes) if str(at) not in tied], []
+
+
+def in_range(component: Component, values: Iterable[float]) -> bool:
+    pairs = zip(component.sizes, values, strict=False)
+    return all(value > 0 and abs(size.nearest(value) / value - 1) <= _MARGIN for size, value in pairs)
+
+
+def _as_component(element: Element, component: Component) -> tuple[list[str], list[float]] | None:
+    model = component.prototype.model
+    if element.kind != component.letter or (element.model or "").lower() != (model or "").lower():
+        return None
+    places = dict(zip(component.pins, element.nodes, strict=False))
+    params = {"m": 1.0, **element.params, **({} if element.value is None else {"value": element.value})}
+    values = [params.pop(size.name, math.nan) for size in component.sizes]
+    fixed = {"m": 1.0, **component.settings(())}
+    fits = (
+        not (element.opaque or element.waveform)
+        and len(places) == len(component.pins)
+        and set(element.nodes[len(places) :]) <= {GROUND}
+        and all(places[pin] == node for pin, node in component.tied.items())
+        and params.keys() | {"m"} == fixed.keys()
+        and all(math.isclose(value, fixed[key]) for key, value in params.items())
+        and all(value > 0 for value in values)
+    )
+    return ([places[pin] for pin in component.terminals], values) if fits else None

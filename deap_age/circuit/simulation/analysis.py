@@ -1,1 +1,0 @@
-from .._analysis import Analysis
