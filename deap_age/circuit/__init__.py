@@ -1,8 +1,6 @@
 """Analog circuits: netlists, test benches, decoding, simulation, goals and delivery."""
 
 from .._individual import Individual
-from ._analysis import Analysis
-from ._circuit import Circuit
 from ._coding.decode import decode
 from ._coding.encode import encode
 from ._coding.parts import CircuitSet, Part, device_set
@@ -11,20 +9,22 @@ from ._delivery.plots import plot_front, plot_goal
 from ._delivery.pruning import prune
 from ._delivery.series import snap
 from ._delivery.spread import Spread, spread
-from ._embedded.models import Unsupported
 from ._problem.file import ProblemFile
 from ._problem.goal import Goal
 from ._problem.specification import Score, Specification
-from ._result import Result
 from ._search.lineages import DesignSearch, eaDesign
 from ._search.pareto import ParetoSearch, objectives
+from .devices.terms import Unsupported
 from .netlist.bench import Testbench
 from .netlist.builtin import BC846B, BC856B
 from .netlist.cards import DeckWarning
 from .netlist.netlist import Netlist, Subcircuit
 from .netlist.parts import Element, Model
+from .simulation.analysis import Analysis
+from .simulation.circuit import Circuit
 from .simulation.ngspice.process import NgspiceMissing, ngspice_available
 from .simulation.ngspice.simulator import Ngspice
+from .simulation.result import Result
 
 __all__ = [
     "BC846B",

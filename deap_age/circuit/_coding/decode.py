@@ -2,15 +2,21 @@
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
+from typing import Any
 
 from deap_age._extraction import express
 
-from .._circuit import Circuit
+from .._embedded.ac import response
+from .._embedded.dc import sweep
 from .._embedded.layout import KIND, MAX_NODES, PIN, VOLTAGE, Layout
 from .._embedded.models import Unsupported
 from ..netlist.netlist import Netlist
 from ..netlist.parts import Element
+from ..simulation.analysis import Analysis
+from ..simulation.circuit import Circuit, Simulator
+from ..simulation.result import Result
 from .design import Design, connect, lay_out
 from .parts import CircuitSet
 
@@ -43,6 +49,18 @@ class DecodedCircuit(Circuit):
             raise Unsupported(f"more than {MAX_NODES} nodes")
         nodes = dset.node_numbers(len(self.design.conductance))
         return Layout(self._size, self._wiring, self._values, dset.layout.cards, nodes, dset.layout.sources)
+
+    def _tried(self, analysis: Analysis, temps: Any, simulator: Simulator, corner: Any) -> Result | None:
+        if simulator in ("auto", "builtin") and analysis.kind in ("op", "dc", "ac"):
+            with suppress(Unsupported):
+                layout = self.layout
+                if analysis.kind != "ac":
+                    converged, voltages, currents = sweep(layout, analysis.source, analysis.values, temps)
+                else:
+                    converged, voltages, currents = response(layout, analysis.values)
+                    voltages, currents = voltages.repeat(len(temps), 0), currents.repeat(len(temps), 0)
+                return Result(analysis, temps, "builtin", layout, converged, voltages, currents)
+        return super()._tried(analysis, temps, simulator, corner) if simulator == "builtin" else None
 
     @cached_property
     def netlist(self) -> Netlist:

@@ -14,10 +14,10 @@ from deap_age._encoding import CannotEncode
 from deap_age._genome import Genome
 from deap_age._maps import LogMap
 
-from .._circuit import Circuit
 from ..netlist.names import GROUND
 from ..netlist.netlist import Netlist
 from ..netlist.parts import Element
+from ..simulation.circuit import Circuit
 from .design import LEAK, Design
 from .parts import CircuitSet, Component
 

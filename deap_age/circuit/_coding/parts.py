@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from deap_age._devices import Device, DeviceSet
 from deap_age._maps import LogMap, Parameter
 
-from .._circuit import Circuit
 from .._embedded.layout import PIN, Flattener, Layout
 from .._embedded.models import Unsupported
 from ..netlist.bench import Testbench
@@ -22,6 +21,7 @@ from ..netlist.builtin import BUILT_IN
 from ..netlist.names import GROUND, node_name, unknown
 from ..netlist.netlist import Subcircuit
 from ..netlist.parts import Element, Model
+from ..simulation.circuit import Circuit
 
 MIN_SCORE, STEPS_PER_DECADE = 20, 8
 MAX_DEVICES = 40

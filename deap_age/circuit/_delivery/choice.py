@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from .._circuit import Circuit
 from .._problem.specification import Score, Specification
+from ..simulation.circuit import Circuit
 from ..simulation.ngspice.process import ngspice_installed
 from .pruning import prune
 from .series import snap

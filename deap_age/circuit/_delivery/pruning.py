@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from .._circuit import Circuit, Simulator
 from .._problem.specification import FAILED, Specification
 from ..netlist.parts import Element
 from ..netlist.wiring import floating, short_circuit
+from ..simulation.circuit import Circuit, Simulator
 from .reduction import Reducer, is_passive
 
 _NEGLIGIBLE = 1e-4

@@ -6,10 +6,10 @@ import random
 from collections.abc import Mapping
 from dataclasses import replace
 
-from .._circuit import Circuit, Simulator
 from .._problem.specification import Specification
 from ..netlist.names import unknown
 from ..netlist.parts import Element
+from ..simulation.circuit import Circuit, Simulator
 from .reduction import Reducer, is_passive
 
 _E24 = (10, 11, 12, 13, 15, 16, 18, 20, 22, 24, 27, 30, 33, 36, 39, 43, 47, 51, 56, 62, 68, 75, 82, 91)

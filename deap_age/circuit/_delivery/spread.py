@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._circuit import Circuit, Simulator
 from .._problem.specification import Score, Specification
+from ..simulation.circuit import Circuit, Simulator
 from .reduction import is_passive
 
 PART_TOLERANCES = {"R": 0.01, "C": 0.05, "L": 0.05}

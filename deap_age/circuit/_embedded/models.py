@@ -10,6 +10,7 @@ import numpy as np
 
 from deap_common.kernels import helper, inner
 
+from ..devices.terms import Unsupported
 from ..netlist.parts import Model
 
 DIODE, BIPOLAR, MOSFET = 5, 6, 7
@@ -50,10 +51,6 @@ _WITHOUT_DC_EFFECT = {
     MOSFET: "cbd cbs pb cgso cgdo cgbo cj mj cjsw mjsw fc kf af",
 }
 _KINDS = {"d": DIODE, "npn": BIPOLAR, "pnp": BIPOLAR, "nmos": MOSFET, "pmos": MOSFET}
-
-
-class Unsupported(ValueError):
-    """The embedded solver does not implement something that affects the answer."""
 
 
 def card(model: Model) -> tuple[list[float], dict[str, float]]:

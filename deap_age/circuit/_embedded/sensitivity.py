@@ -14,7 +14,7 @@ from deap_age._simd import filled, lane
 from deap_common.kernels import kernel
 
 from .._problem.goal import Goal
-from .._result import Result
+from ..simulation.result import Result
 from . import ac
 from .dc import dc_ties, plan, set_conditions, swept_source
 from .layout import CAPACITOR, CURRENT, INDUCTOR, KIND, PIN, RESISTOR, VOLTAGE, Layout

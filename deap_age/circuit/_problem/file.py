@@ -11,7 +11,6 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PlainVa
 from deap_common.mistakes import setting, unknown
 from deap_common.settings import Settings, Whole, toml_file
 
-from .._circuit import Circuit
 from .._coding.encode import encode
 from .._coding.parts import Part, device_set
 from .._delivery.series import SERIES
@@ -19,6 +18,7 @@ from .._delivery.spread import PART_TOLERANCES
 from ..goals.curves import locate, quantity
 from ..netlist.bench import Testbench
 from ..netlist.reading import read_netlist
+from ..simulation.circuit import Circuit
 from .goal import Goal
 from .specification import MAX_PARTS, Specification
 

@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from deap_common.mistakes import setting
 
-from .._analysis import Analysis, checked_temps
-from .._circuit import Circuit, Simulator
-from .._result import Result
 from ..goals.curves import Curve, Sweep, describe, judged, quantity, sample
 from ..netlist.names import node_name
 from ..netlist.netlist import ROOM_TEMPERATURE
+from ..simulation.analysis import Analysis, checked_temps
+from ..simulation.circuit import Circuit, Simulator
+from ..simulation.result import Result
 
 _MEASURE = re.compile(r"(v|vdb|vp|i)\s*\(\s*([^\s,]+?)\s*(?:,\s*([^\s,]+)\s*)?\)", re.IGNORECASE)
 _UNITS = {"v": "V", "i": "A", "vdb": "dB", "vp": "°"}

@@ -15,12 +15,12 @@ from numpy.typing import NDArray
 from deap_common.genome import PENALTY
 from deap_common.kernels import kernel
 
-from .._circuit import Circuit, Simulator
 from .._coding.decode import decode
 from .._coding.parts import CircuitSet
 from ..netlist.bench import Testbench
 from ..netlist.netlist import Netlist
 from ..netlist.parts import Element
+from ..simulation.circuit import Circuit, Simulator
 from ..simulation.ngspice.simulator import Ngspice
 from .goal import Goal, setting
 from .vetting import check_goal, check_simulates

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from .._circuit import Circuit
 from .._coding.parts import CircuitSet
 from ..netlist.names import GROUND, unknown
 from ..netlist.netlist import Netlist
 from ..netlist.parts import Element
 from ..netlist.wiring import floating, short_circuit
+from ..simulation.circuit import Circuit
 from .goal import Goal, setting
 
 

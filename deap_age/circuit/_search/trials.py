@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from deap_age._maps import Parameter
 
-from .._analysis import Analysis
-from .._circuit import Simulator
 from .._coding.decode import DecodedCircuit
 from .._coding.design import Design
 from .._embedded.sensitivity import sensitivity
 from .._problem.specification import Specification
-from .._result import Result
+from ..simulation.analysis import Analysis
+from ..simulation.circuit import Simulator
+from ..simulation.result import Result
 
 _PART_PRICE = 0.04
 """Once the error is small, a part must lower it by this fraction."""

@@ -15,7 +15,15 @@ from .linear import add_branch
 from .terms import CONDUCTS, SCRATCH, ZERO_CELSIUS, Builder, Kind, Law, Outputs, Setting, Unsupported, fields
 
 P = fields(["terms", "end", "celsius", "program"])
-_SIGNS = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "<": "below", "<=": "up_to", ">": "above"}
+_SIGNS = {
+    "+": "add",
+    "-": "subtract",
+    "*": "multiply",
+    "/": "divide",
+    "<": "below",
+    "<=": "up_to",
+    ">": "above",
+}
 _SIGNS |= {">=": "at_least", "==": "equal", "!=": "unequal", "&&": "both", "||": "either", "!": "negate"}
 _SIGNS |= {"if": "choose"}
 _BINARY = [_SIGNS.get(name, name) for name, count in PRIMITIVES.items() if count == 2]

@@ -5,7 +5,14 @@ from deap_common.kernels import inlined, inner
 
 from ..netlist.flat import Instance
 from . import diode
-from .junction import VOLTS_PER_KELVIN, adjusted_junction, critical_voltage, depletion, junction, limit_junction
+from .junction import (
+    VOLTS_PER_KELVIN,
+    adjusted_junction,
+    critical_voltage,
+    depletion,
+    junction,
+    limit_junction,
+)
 from .lanes import Real, Row, exp, log, power
 from .terms import (
     BOLTZMANN,
@@ -28,9 +35,9 @@ from .terms import (
 )
 
 _STATIC = {"is": 1e-16, "bf": 100, "br": 1, "nf": 1, "nr": 1, "ne": 1.5, "nc": 2, "eg": 1.11, "xti": 3}
-_STATIC |= dict.fromkeys("vaf var ikf ikr irb rb rbm ise isc xtb".split(), 0)
+_STATIC |= dict.fromkeys(["vaf", "var", "ikf", "ikr", "irb", "rb", "rbm", "ise", "isc", "xtb"], 0)
 _DYNAMIC = {"vje": 0.75, "vjc": 0.75, "mje": 0.33, "mjc": 0.33, "xcjc": 1, "fc": 0.5, "af": 1}
-_DYNAMIC |= dict.fromkeys("cje cjc tf xtf vtf itf tr kf".split(), 0)
+_DYNAMIC |= dict.fromkeys(["cje", "cjc", "tf", "xtf", "vtf", "itf", "tr", "kf"], 0)
 _OUTSIDE = {"re": 0, "rc": 0, "ptf": 0, "cjs": 0, "vjs": 0.75, "mjs": 0}
 _ADJUSTED = (
     "thermal critical saturation slope_f slope_r leak_e slope_e leak_c slope_c per_bf per_br "

@@ -8,10 +8,18 @@ from .lanes import switch
 from .terms import CAPACITOR, GAIN, RESISTOR, SOURCE, Builder, Kind, Unsupported
 
 _MODULES = linear, sources, behavioural, switches, diode, bipolar, jfet, mosfet
-KINDS: Mapping[tuple[str, str], Kind] = {(kind.letter, kind.model): kind for m in _MODULES for kind in m.KINDS}
+KINDS: Mapping[tuple[str, str], Kind] = {
+    (kind.letter, kind.model): kind for m in _MODULES for kind in m.KINDS
+}
 """By SPICE's letter and the type of the model."""
 
-_LAWS = [RESISTOR, GAIN, CAPACITOR, SOURCE, *dict.fromkeys(law for kind in KINDS.values() for law in kind.laws)]
+_LAWS = [
+    RESISTOR,
+    GAIN,
+    CAPACITOR,
+    SOURCE,
+    *dict.fromkeys(law for kind in KINDS.values() for law in kind.laws),
+]
 LAW_NUMBERS = {law.name: number for number, law in enumerate(_LAWS)}
 RESISTIVE, AMPLIFYING, CAPACITIVE, DRIVING = range(4)
 """The laws that the simulator applies itself. Those after them are nonlinear."""

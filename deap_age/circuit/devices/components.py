@@ -115,7 +115,11 @@ class Component:
     def settings(self, values: Iterable[float]) -> dict[str, float]:
         """All its parameters, given those that evolve."""
         own = {} if self.prototype.value is None else {"value": self.prototype.value}
-        return {**own, **self.prototype.params, **{s.name: v for s, v in zip(self.sizes, values, strict=False)}}
+        return {
+            **own,
+            **self.prototype.params,
+            **{s.name: v for s, v in zip(self.sizes, values, strict=False)},
+        }
 
     def element(self, name: str, nodes: Iterable[str], values: Iterable[float], **changes: float) -> Element:
         """An instance whose terminals are on these nodes, and whose sizes have these values."""
@@ -143,14 +147,19 @@ def as_it_is(element: Element, netlist: Netlist, tied: Mapping[str, str]) -> Com
     """A component for one element that no device describes. Its pins are numbered from 0."""
     prototype = replace(element, nodes=tuple(map(str, range(len(element.nodes)))))
     definition = netlist.model(element.model or "") or netlist.subcircuit(element.model or "")
-    return _classified(Component(element.model or element.kind, prototype, (), tied, None, definition), netlist)
+    return _classified(
+        Component(element.model or element.kind, prototype, (), tied, None, definition), netlist
+    )
 
 
 def _classified(component: Component, netlist: Netlist) -> Component:
     """The component with its kind, and the ratings that come with that."""
     flat, own = component.flattened(netlist), [component.tied.get(pin, f"{pin}~") for pin in component.pins]
     main = [each for each in flat.instances if each.kind not in "RCD" or component.letter != "X"]
-    kind, tabulated = component.kind, any(e.kind == "M" and e.model.params.get("level", 1) != 1 for e in main if e.model)
+    kind, tabulated = (
+        component.kind,
+        any(e.kind == "M" and e.model.params.get("level", 1) != 1 for e in main if e.model),
+    )
     if kind is None and len(main) == 1 and (component.letter != "X" or list(main[0].nodes[:3]) == own[:3]):
         found = kind_of(main[0])
         kind = found if found and (component.letter != "X" or found.polarity) else None
@@ -158,12 +167,16 @@ def _classified(component: Component, netlist: Netlist) -> Component:
     if component.definition is not None and component.definition == BUILT_IN.get(component.name.lower()):
         ratings.setdefault("power", _BUILT_IN_WATTS)
     sizes = tuple(
-        size._replace(choices=tuple(float(f"{x:.2g}") for x in np.geomspace(size.low, size.high, _TABLE_LENGTHS)))
+        size._replace(
+            choices=tuple(float(f"{x:.2g}") for x in np.geomspace(size.low, size.high, _TABLE_LENGTHS))
+        )
         if tabulated and size.name == "l" and not size.choices
         else size
         for size in component.sizes
     )
-    sizes = tuple(s._replace(choices=tuple({min(max(x, s.low), s.high): 0 for x in s.choices})) for s in sizes)
+    sizes = tuple(
+        s._replace(choices=tuple({min(max(x, s.low), s.high): 0 for x in s.choices})) for s in sizes
+    )
     return replace(component, kind=kind, ratings=ratings, sizes=sizes, tabulated=tabulated)
 
 
@@ -173,7 +186,10 @@ def _lossy(letter: str, quality: float, hertz: float) -> Subcircuit:
         raise ValueError(f"q of {letter} must be a quality and a frequency, both above 0")
     omega = 2 * math.pi * hertz
     ohms = f"{{value*{omega / quality:.9g}}}" if letter == "L" else f"{{{1 / (omega * quality):.9g}/value}}"
-    body = Element("Rloss", ("p", "inner"), extra=ohms), Element(f"{letter}ideal", ("inner", "n"), extra="{value}")
+    body = (
+        Element("Rloss", ("p", "inner"), extra=ohms),
+        Element(f"{letter}ideal", ("inner", "n"), extra="{value}"),
+    )
     return Subcircuit(f"lossy_{letter}", ("p", "n"), Netlist(elements=body), {"value": "1"})
 
 
@@ -188,7 +204,9 @@ def _definition(what: Model | Subcircuit | str, netlist: Netlist) -> Model | Sub
 
 def with_definitions(netlist: Netlist, definitions: Iterable[Model | Subcircuit | None]) -> Netlist:
     found = list(definitions)
-    return netlist.extended((), [d for d in found if isinstance(d, Model)], [d for d in found if isinstance(d, Subcircuit)])
+    return netlist.extended(
+        (), [d for d in found if isinstance(d, Model)], [d for d in found if isinstance(d, Subcircuit)]
+    )
 
 
 def component(part: Part, netlist: Netlist) -> Component:
@@ -203,7 +221,9 @@ def component(part: Part, netlist: Netlist) -> Component:
         name, kind = part.device.upper(), KINDS[part.device.upper(), ""]
         definition = _lossy(name, *part.q) if part.q else None
         letter, pins, allowed = "X" if part.q else name, kind.pins, list(kind.sizes)
-        ranges = ranges if "value" in fixed or "value" in choices else {"value": _PASSIVE_RANGES[name], **ranges}
+        ranges = (
+            ranges if "value" in fixed or "value" in choices else {"value": _PASSIVE_RANGES[name], **ranges}
+        )
     elif isinstance(definition := _definition(part.device, netlist), Subcircuit):
         name, kind, letter, pins = definition.name, None, "X", definition.pins
         allowed = [*definition.params, "m"]
@@ -216,9 +236,15 @@ def component(part: Part, netlist: Netlist) -> Component:
             raise ValueError(f"model {name} is of type {definition.kind}; wrap it in a .subckt to use it")
         letter, pins, allowed = kind.letter, kind.pins, list(kind.sizes)
     tied = {str(pin).lower(): node_name(node) for pin, node in part.tied.items()}
-    spread = part.spread if part.spread is None or isinstance(part.spread, Mapping) else {"value": part.spread}
+    spread = (
+        part.spread if part.spread is None or isinstance(part.spread, Mapping) else {"value": part.spread}
+    )
     spread = spread and {key.lower(): width for key, width in spread.items()}
-    varying = [*allowed, *(definition.params if isinstance(definition, Model) else ()), *(kind.lot if kind else ())]
+    varying = [
+        *allowed,
+        *(definition.params if isinstance(definition, Model) else ()),
+        *(kind.lot if kind else ()),
+    ]
     for what, given, known in [
         (f"parameter of {name}", [*ranges, *fixed, *choices], allowed),
         (f"parameter of {name}", list(spread or ()), varying),
@@ -238,15 +264,25 @@ def component(part: Part, netlist: Netlist) -> Component:
     for key, value in positive + [*fixed.items()] * (letter != "X"):
         if not value > 0:
             raise ValueError(f"the parameter {key} of {name} must be above 0, not {value:g}")
-    if part.avt < 0 or not all(0 <= width < (1 if key == "value" else 5) for key, width in (spread or {}).items()):
-        raise ValueError(f"avt and spread of {name} cannot be negative, and a tolerance is a fraction below 1")
+    if part.avt < 0 or not all(
+        0 <= width < (1 if key == "value" else 5) for key, width in (spread or {}).items()
+    ):
+        raise ValueError(
+            f"avt and spread of {name} cannot be negative, and a tolerance is a fraction below 1"
+        )
     sizes = [Size(key, *limits) for key, limits in ranges.items()]
-    sizes += [Size(key, min(each), max(each), tuple(sorted(each))) for key, each in choices.items() if key not in fixed]
+    sizes += [
+        Size(key, min(each), max(each), tuple(sorted(each)))
+        for key, each in choices.items()
+        if key not in fixed
+    ]
     if any(size.whole and math.floor(size.high) < size.low for size in sizes):
         raise ValueError(f"m of {name} counts devices, and its range holds no whole number")
     value = None if letter == "X" else fixed.pop("value", None)
     prototype = Element(letter, pins, value, definition.name if definition else None, fixed)
-    made = Component(name, prototype, tuple(sizes), tied, kind, definition, part.limit, spread, part.avt, ratings)
+    made = Component(
+        name, prototype, tuple(sizes), tied, kind, definition, part.limit, spread, part.avt, ratings
+    )
     made = _classified(made, with_definitions(netlist, [definition]))
     if part.avt and not (made.kind and made.kind.letter == "M"):
         raise ValueError(f"avt is the mismatch of a MOSFET, which {name} is not")

@@ -4,7 +4,14 @@ from deap_age._simd import absolute, lane_bits, maximum, minimum, where
 from deap_common.kernels import inner
 
 from ..netlist.flat import Instance
-from .junction import VOLTS_PER_KELVIN, adjusted_junction, critical_voltage, depletion, junction, limit_junction
+from .junction import (
+    VOLTS_PER_KELVIN,
+    adjusted_junction,
+    critical_voltage,
+    depletion,
+    junction,
+    limit_junction,
+)
 from .lanes import Real, Row, exp, log, power
 from .terms import (
     CONDUCTS,
@@ -27,7 +34,14 @@ from .terms import (
 _NO_BREAKDOWN = 1e30
 DEFAULTS = {"is": 1e-14, "n": 1, "eg": 1.11, "xti": 3, "bv": _NO_BREAKDOWN, "ibv": 1e-3, "nbv": 0, "rs": 0}
 DEFAULTS |= {"tt": 0, "cjo": 0, "vj": 1, "m": 0.5, "fc": 0.5, "kf": 0, "af": 1}
-P = fields([*DEFAULTS, "tnom", "gmin", *"thermal slope saturation critical knee steepness vj_t cjo_t".split()])
+P = fields(
+    [
+        *DEFAULTS,
+        "tnom",
+        "gmin",
+        *["thermal", "slope", "saturation", "critical", "knee", "steepness", "vj_t", "cjo_t"],
+    ]
+)
 
 
 @inner

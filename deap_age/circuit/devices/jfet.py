@@ -35,8 +35,10 @@ from .terms import (
 )
 
 _DEFAULTS = {"vto": -2, "beta": 1e-4, "is": 1e-14, "pb": 1, "fc": 0.5, "af": 1}
-_DEFAULTS |= dict.fromkeys("lambda cgs cgd kf vtotc betatce rd rs".split(), 0)
-P = fields([*_DEFAULTS, "tnom", "gmin", *"thermal critical saturation vto_t beta_t pb_t growth".split()])
+_DEFAULTS |= dict.fromkeys(["lambda", "cgs", "cgd", "kf", "vtotc", "betatce", "rd", "rs"], 0)
+P = fields(
+    [*_DEFAULTS, "tnom", "gmin", *["thermal", "critical", "saturation", "vto_t", "beta_t", "pb_t", "growth"]]
+)
 
 # The two junctions, and the channel by its two controls.
 GS, GD, CHANNEL, DS = range(4)
@@ -59,7 +61,10 @@ def _respond(p: Row, v: Row, out: Outputs, setting: Setting) -> None:
         out.current[term], out.conductance[term] = i + p[P.gmin] * v[term], g + p[P.gmin]
         if setting.detail >= DYNAMIC:
             q, c = depletion(v[term], p[P.pb_t], broadcast(0.5), p[P.fc])
-            out.charge[term], out.capacitance[term] = capacitance * p[P.growth] * q, capacitance * p[P.growth] * c
+            out.charge[term], out.capacitance[term] = (
+                capacitance * p[P.growth] * q,
+                capacitance * p[P.growth] * c,
+            )
     gate = v[GS] - minimum(v[DS], 0.0) - p[P.vto_t]
     current, gm, out.conductance[DS] = square_law(gate, v[DS], p[P.beta_t], p[P.lambda_], broadcast(0.0))
     out.current[CHANNEL], out.conductance[CHANNEL] = current, gm

@@ -51,7 +51,9 @@ class Design(NamedTuple):
 class Kit:
     """The components for a bench: the devices, then `resistor` and `short`, then any that a user's circuit brings."""
 
-    def __init__(self, bench: Testbench, devices: Sequence[Component], resistance: tuple[float, float]) -> None:
+    def __init__(
+        self, bench: Testbench, devices: Sequence[Component], resistance: tuple[float, float]
+    ) -> None:
         self.bench, self.ports = bench, bench.ports
         self.components = [*devices, resistor(*resistance), SHORT]
         self.devices, self.resistor, self.short = len(devices), len(devices), len(devices) + 1
@@ -97,12 +99,20 @@ class Kit:
             for name, kind, pins, values in rows
         ]
 
-    def pack(self, kinds: Sequence[int], pins: Sequence[Sequence[int]], values: Sequence[Sequence[float]], nodes: int) -> Design:
+    def pack(
+        self,
+        kinds: Sequence[int],
+        pins: Sequence[Sequence[int]],
+        values: Sequence[Sequence[float]],
+        nodes: int,
+    ) -> Design:
         width = max([self.width, *map(len, pins)])
         return Design(
             np.array(kinds, np.int32),
             np.array([(*row, *[0] * (width - len(row))) for row in pins], np.int32).reshape(-1, width),
-            np.array([(*row, *[1.0] * (self.depth - len(row))) for row in values], float).reshape(-1, self.depth),
+            np.array([(*row, *[1.0] * (self.depth - len(row))) for row in values], float).reshape(
+                -1, self.depth
+            ),
             nodes,
         )
 
@@ -137,7 +147,11 @@ class Kit:
 
     def _adopt(self, element: Element, netlist: Netlist) -> tuple[int, list[str], list[float]]:
         closed = self._bench_nodes | {GROUND}
-        tied = {str(at): node for at, node in enumerate(element.nodes) if node in closed and node not in self.ports}
+        tied = {
+            str(at): node
+            for at, node in enumerate(element.nodes)
+            if node in closed and node not in self.ports
+        }
         made = as_it_is(element, netlist, tied)
         key = repr((made.prototype, tied, made.definition and made.definition.to_spice()))
         if self._foreign.setdefault(key, len(self.components)) == len(self.components):

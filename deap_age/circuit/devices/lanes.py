@@ -75,7 +75,9 @@ def broadcast(typing: Any, number: Any) -> Any:
 
 @intrinsic
 def lane_numbers(typing: Any) -> Any:
-    return _REAL(), lambda context, *_: ir.Constant(context.get_value_type(_REAL), [*map(float, range(LANES))])
+    return _REAL(), lambda context, *_: ir.Constant(
+        context.get_value_type(_REAL), [*map(float, range(LANES))]
+    )
 
 
 @intrinsic

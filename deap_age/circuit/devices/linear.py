@@ -88,7 +88,9 @@ def _resistor(instance: Instance, builder: Builder) -> None:
 
 
 def _capacitor(instance: Instance, builder: Builder) -> None:
-    _passive(instance, builder, CAPACITOR, builder.pins(instance), instance.params.get("m", 1) * _value(instance))
+    _passive(
+        instance, builder, CAPACITOR, builder.pins(instance), instance.params.get("m", 1) * _value(instance)
+    )
 
 
 def add_branch(instance: Instance, builder: Builder, role: int = TIE) -> tuple[int, int]:
@@ -126,8 +128,12 @@ def _controlled(instance: Instance, builder: Builder) -> None:
 
 _ENDS, _SETTINGS = ("p", "n"), ("value", "m", "tc1", "tc2", "ic")
 KINDS = (
-    Kind("R", "resistor", _ENDS, _resistor, laws=(DRIFTING,), settings=(*_SETTINGS, "noisy"), sizes=("value",)),
-    Kind("C", "capacitor", _ENDS, _capacitor, settings=_SETTINGS, conducts=(), token="CAPA", sizes=("value",)),
+    Kind(
+        "R", "resistor", _ENDS, _resistor, laws=(DRIFTING,), settings=(*_SETTINGS, "noisy"), sizes=("value",)
+    ),
+    Kind(
+        "C", "capacitor", _ENDS, _capacitor, settings=_SETTINGS, conducts=(), token="CAPA", sizes=("value",)
+    ),
     Kind("L", "inductor", _ENDS, _inductor, settings=_SETTINGS, token="INDU", sizes=("value",)),
     Kind("K", "block", (), _coupling, conducts=()),
     Kind("E", "block", (*_ENDS, "cp", "cn"), _controlled),

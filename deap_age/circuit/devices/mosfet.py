@@ -36,8 +36,8 @@ from .terms import (
 
 _PERMITTIVITY = 3.9 * 8.854214871e-12
 _DEFAULTS = {"is": 1e-14, "kp": 2e-5, "phi": 0.6, "pb": 0.8, "mj": 0.5, "mjsw": 0.5, "fc": 0.5}
-_DEFAULTS |= dict.fromkeys("vto gamma lambda ld cgso cgdo cgbo cbd cbs".split(), 0)
-_OUTSIDE = {"u0": 600, "af": 1} | dict.fromkeys("rd rs rsh tox cj cjsw kf".split(), 0)
+_DEFAULTS |= dict.fromkeys(["vto", "gamma", "lambda", "ld", "cgso", "cgdo", "cgbo", "cbd", "cbs"], 0)
+_OUTSIDE = {"u0": 600, "af": 1} | dict.fromkeys(["rd", "rs", "rsh", "tox", "cj", "cjsw", "kf"], 0)
 _GIVEN = "w l polarity oxide side_d side_s tnom gmin"
 _ADJUSTED = "thermal slope critical saturation beta built_in phi_t pb_t bottom_t side_t"
 P = fields([*_DEFAULTS, *_GIVEN.split(), *_ADJUSTED.split()])
@@ -138,7 +138,9 @@ def _respond_from_table(p: Row, v: Row, out: Outputs, setting: Setting) -> None:
     for at in range(LANES):
         if setting.lanes >> at & 1:
             start = int(lane(p[T.table], at))
-            look_up(setting.tables, start, lane(vgs, at), lane(v[DS], at), lane(v[BS], at), setting.scratch, at)
+            look_up(
+                setting.tables, start, lane(vgs, at), lane(v[DS], at), lane(v[BS], at), setting.scratch, at
+            )
     for pin in range(3):
         out.current[3 * pin], out.charge[3 * pin] = found[8 * pin], found[8 * pin + 4]
         for control in range(3):

@@ -5,7 +5,7 @@ import math
 
 from deap_common.kernels import inlined, inner
 
-from ..netlist.flat import Instance, Waveform
+from ..netlist.flat import Instance, initial_value
 from .lanes import LANES, Row
 from .linear import add_branch
 from .terms import SOURCE, Builder, Kind, Unsupported, fields
@@ -67,20 +67,10 @@ def waveform(p: Row, time: float, step: float, stop: float) -> tuple[float, floa
     return low + (high - low) * share, time + corner - local, math.inf
 
 
-def _at_rest(shape: Waveform) -> float | None:
-    """A waveform's value at time 0, which stands for a DC value that is left out."""
-    numbers = [*shape.numbers, 0, 0, 0, 0]
-    if shape.shape == "sin":
-        return numbers[0] + numbers[1] * math.sin(math.radians(numbers[5])) if numbers[3] >= 0 else None
-    if shape.shape == "pwl":
-        return numbers[1] if numbers[0] + shape.delay >= 0 else None
-    return numbers[0] if shape.shape in _SHAPES and numbers[2] >= 0 else None
-
-
 def _expand(instance: Instance, builder: Builder) -> None:
     given, shape = instance.params, instance.waveform
     signal = cmath.rect(given.get("ac", 0), math.radians(given.get("acphase", 0)))
-    at_rest = _at_rest(shape) if shape else given.get("value", 0.0)
+    at_rest = initial_value(shape.shape, shape.numbers) if shape else given.get("value", 0.0)
     if at_rest is None and "value" not in given:
         raise Unsupported(f"the waveform of {instance.name}")
     scale, dc = -1.0 if instance.kind == "V" else given.get("m", 1), given.get("value", at_rest or 0.0)

@@ -143,7 +143,9 @@ class Builder:
             if name not in known:
                 raise Unsupported(f"parameter {name} of {instance.name}")
 
-    def linear(self, law: Law, rows: Sequence[int], control: Sequence[int], value: float, flags: int = 0) -> None:
+    def linear(
+        self, law: Law, rows: Sequence[int], control: Sequence[int], value: float, flags: int = 0
+    ) -> None:
         flags |= STORES if law is CAPACITOR else CONDUCTS
         self.wiring += (*rows, *control, self.laws[law.name], flags, 0, 1)
         self.values.append(value)
@@ -157,7 +159,9 @@ class Builder:
         self.linear(RESISTOR, ends, ends, scale / ohms)
         return ends[1]
 
-    def add(self, law: Law, terms: Iterable[tuple[int, ...]], values: Sequence[float], turned: bool = False) -> None:
+    def add(
+        self, law: Law, terms: Iterable[tuple[int, ...]], values: Sequence[float], turned: bool = False
+    ) -> None:
         """Add a device, whose terms are each (a, b, c, d, flags, leader)."""
         number, count = self.laws[law.name], len(values)
         for a, b, c, d, flags, leader in terms:

@@ -12,7 +12,21 @@ from numpy.typing import NDArray
 from deap_age._simd import lane, lane_bits
 from deap_common.kernels import inlined, inner, kernel
 
-from ..devices.lanes import LANES, Complex, Real, Row, after, broadcast, complexes, im, items, joined, power, re, scalars
+from ..devices.lanes import (
+    LANES,
+    Complex,
+    Real,
+    Row,
+    after,
+    broadcast,
+    complexes,
+    im,
+    items,
+    joined,
+    power,
+    re,
+    scalars,
+)
 from ..devices.terms import CONDUCTS, STORES, A, B, Outputs
 from .pattern import SIZE, SLOTS, SOURCES, TERMS, Integers, Plan, record
 from .sparse import solve, solve_transposed
@@ -41,7 +55,9 @@ def phasor_count(packed: Integers) -> int:
 def phasors_at(plan: Plan, spare: Row) -> Phasors:
     matrix = complexes(spare)
     rest = after(matrix, plan.header[SLOTS])
-    return Phasors(matrix, rest, after(rest, plan.size), after(rest, 2 * plan.size), after(rest, 3 * plan.size))
+    return Phasors(
+        matrix, rest, after(rest, plan.size), after(rest, 2 * plan.size), after(rest, 3 * plan.size)
+    )
 
 
 @inlined
@@ -147,7 +163,10 @@ def respond(
             noise = output_noise(system.plan, system.out, phasors.adjoint, frequency)
             referred = noise / (squared(phasors.x[probes[0, 0]] - phasors.x[probes[0, 1]]) + 1e-20)
             for at in range(used):
-                data[cases[at], 0, steps[at]], data[cases[at], 1, steps[at]] = lane(noise, at), lane(referred, at)
+                data[cases[at], 0, steps[at]], data[cases[at], 1, steps[at]] = (
+                    lane(noise, at),
+                    lane(referred, at),
+                )
         for probe in range(0 if noisy else len(probes)):
             found = phasors.x[probes[probe, 0]] - phasors.x[probes[probe, 1]]
             for at in range(used):

@@ -15,7 +15,20 @@ from deap_age._simd import where
 from deap_common.kernels import helper, inlined, inner, kernel
 
 from ..devices import catalogue
-from ..devices.lanes import LANES, Complex, Real, Row, after, broadcast, im, items, joined, product, re, scalars
+from ..devices.lanes import (
+    LANES,
+    Complex,
+    Real,
+    Row,
+    after,
+    broadcast,
+    im,
+    items,
+    joined,
+    product,
+    re,
+    scalars,
+)
 from ..devices.terms import (
     BOLTZMANN,
     CONDUCTS,
@@ -110,8 +123,14 @@ def _prepare(variants: Variants, request: Request, spare: int) -> tuple[System, 
     integers, plan = np.empty(8 * LANES + 2 * len(request.columns), np.int64), system.plan
     for index in range(len(request.columns)):
         term = device = 0
-        while record(plan, term)[END] < count and record(plan, record(plan, term)[END])[FIRST_VALUE] <= request.columns[index]:
-            term, device = np.int64(record(plan, term)[END]), device + (record(plan, term)[LAW] > catalogue.DRIVING)
+        while (
+            record(plan, term)[END] < count
+            and record(plan, record(plan, term)[END])[FIRST_VALUE] <= request.columns[index]
+        ):
+            term, device = (
+                np.int64(record(plan, term)[END]),
+                device + (record(plan, term)[LAW] > catalogue.DRIVING),
+            )
         integers[8 * LANES + 2 * index], integers[8 * LANES + 2 * index + 1] = term, device
     unknowns = after(system.spare, 2 * FIELDS * count)
     work = Work(
@@ -205,7 +224,9 @@ def _add_phasors(system: System, work: Work, request: Request, left: Row, right:
 
 
 @inner
-def _add_noise(system: System, work: Work, request: Request, phasors: ac.Phasors, hertz: Real, weights: Row) -> None:
+def _add_noise(
+    system: System, work: Work, request: Request, phasors: ac.Phasors, hertz: Real, weights: Row
+) -> None:
     """Weigh for `weights[0]` × the output noise + `weights[1]` × the input noise, with the signal solved."""
     plan, out, zero, probe = system.plan, system.out, broadcast(0.0), items(request.probes)
     gain, s = phasors.x[probe[0]] - phasors.x[probe[1]], joined(zero, 2 * math.pi * hertz)
@@ -279,7 +300,9 @@ def _weigh_small_signals(
             _add_noise(system, work, request, phasors, work.spare[0], after(work.spare, 1))
         else:
             solve_transposed(plan, phasors.matrix, phasors.inverses, phasors.rhs, phasors.adjoint)
-            _add_phasors(system, work, request, phasors.adjoint, phasors.x, joined(zero, 2 * math.pi * work.spare[0]))
+            _add_phasors(
+                system, work, request, phasors.adjoint, phasors.x, joined(zero, 2 * math.pi * work.spare[0])
+            )
 
 
 @inlined
@@ -378,7 +401,9 @@ def steady(
 
 
 @inlined
-def _seed_samples(request: Request, times: Floats, seeds: Row, size: int, lanes: Row, past: Row, step: int) -> None:
+def _seed_samples(
+    request: Request, times: Floats, seeds: Row, size: int, lanes: Row, past: Row, step: int
+) -> None:
     """Spread the entries whose samples lie within each lane's newest step over the points that gave them."""
     starts, entries, stride = after(lanes, 4 * LANES), after(lanes, 5 * LANES), transient.STATE + size
     for at in range(LANES):
@@ -398,7 +423,13 @@ def _seed_samples(request: Request, times: Floats, seeds: Row, size: int, lanes:
 
 @kernel
 def backwards(
-    variants: Variants, request: Request, times: Floats, step: float, counts: Indices, trace: Floats, uic: bool
+    variants: Variants,
+    request: Request,
+    times: Floats,
+    step: float,
+    counts: Indices,
+    trace: Floats,
+    uic: bool,
 ) -> Floats:
     """The slopes [row, slope] of a transient, from the end of its trace back to its operating point."""
     size, count, stride = np.int64(variants.plan[SIZE]), np.int64(variants.plan[TERMS]), trace.shape[2]
@@ -435,19 +466,29 @@ def backwards(
             ages = time - past[stride], time - past[2 * stride], time - past[3 * stride], zero + 1.0
             rate, a, b, c = transient.differences(ages, order)
             moving = ages[0] > 0.0
-            rate, a, b, c = where(moving, rate, 0.0), where(moving, a, 0.0), where(moving, b, 0.0), where(moving, c, 0.0)
+            rate, a, b, c = (
+                where(moving, rate, 0.0),
+                where(moving, a, 0.0),
+                where(moving, b, 0.0),
+                where(moving, c, 0.0),
+            )
             for unknown in range(size):
                 own = after(past, transient.STATE + unknown)
                 system.x[unknown] = own[0]
                 speed[unknown] = rate * own[0] + a * own[stride] + b * own[2 * stride] + c * own[3 * stride]
             if index:
                 _seed_samples(request, times, seeds, size, lanes, past, index)
-            transient.drive_at(system, time, (1 << used) - 1, step, times[len(times) - 1], after(past, 4 * stride))
+            transient.drive_at(
+                system, time, (1 << used) - 1, step, times[len(times) - 1], after(past, 4 * stride)
+            )
             linearise(system, DYNAMIC, (1 << used) - 1, time)
             assemble(plan, system.matrix, system.out.conductance, CONDUCTS)
             seed = after(seeds, size * (index % 4))
             for place in range(plan.header[STORING]):
-                term, capacitance = record(plan, plan.storing[place]), system.out.capacitance[plan.storing[place]]
+                term, capacitance = (
+                    record(plan, plan.storing[place]),
+                    system.out.capacitance[plan.storing[place]],
+                )
                 stamp(system.matrix, term, rate * capacitance)
                 later = carried[3 * place] if term[FLAGS] & INCREMENTAL else capacitance * carried[3 * place]
                 seed[term[C]] -= later

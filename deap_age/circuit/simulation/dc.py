@@ -13,7 +13,19 @@ from numpy.typing import NDArray
 from deap_age._simd import absolute, lane_bits, minimum, where
 from deap_common.kernels import inlined, inner, kernel
 
-from ..devices.lanes import LANES, Real, Row, after, broadcast, floor, items, lane_numbers, mask_of, permuted, scalars
+from ..devices.lanes import (
+    LANES,
+    Real,
+    Row,
+    after,
+    broadcast,
+    floor,
+    items,
+    lane_numbers,
+    mask_of,
+    permuted,
+    scalars,
+)
 from ..devices.terms import ZERO_CELSIUS
 from . import newton
 from .pattern import LOOP, Integers
@@ -51,7 +63,9 @@ class Sweep(NamedTuple):
 
 
 @inlined
-def _predict(system: System, steps: Floats, past: Row, curve: Real, step: Real, last: Real, bent: bool) -> None:
+def _predict(
+    system: System, steps: Floats, past: Row, curve: Real, step: Real, last: Real, bent: bool
+) -> None:
     """Start each lane from its curve's `past`, by a parabola or else a constant. `last` is its newest step."""
     size, places = system.plan.size, system.change
     places[0], places[1] = step, last
@@ -86,7 +100,11 @@ def _remember(system: System, past: Row, solved: int, count: int, curves: int) -
     gained = floor((count - 0.5 - first) / curves) + 1.0
     newest = first + (gained - 1.0) * curves
     one, two, three = gained > 0.5, gained > 1.5, gained > 2.5
-    lane0, lane1, lane2 = where(one, newest, 0.0), where(two, newest - curves, 0.0), where(three, newest - 2 * curves, 0.0)
+    lane0, lane1, lane2 = (
+        where(one, newest, 0.0),
+        where(two, newest - curves, 0.0),
+        where(three, newest - 2 * curves, 0.0),
+    )
     for unknown in range(size):
         x = system.x[unknown]
         a, b, c = (past[unknown], past[size + unknown], past[2 * size + unknown]) if solved else (x, x, x)
@@ -100,10 +118,14 @@ def _keep(system: System, sweep: Sweep, variant: int, step: int, lane: int) -> N
     x, size, steps = after(scalars(system.x), lane), system.plan.size, len(sweep.steps)
     scatter(after(scalars(sweep.states), (variant * steps + step) * size), system.x, lane, size)
     for probe in range(len(sweep.probes)):
-        sweep.data[variant, probe, step] = x[LANES * sweep.probes[probe, 0]] - x[LANES * sweep.probes[probe, 1]]
+        sweep.data[variant, probe, step] = (
+            x[LANES * sweep.probes[probe, 0]] - x[LANES * sweep.probes[probe, 1]]
+        )
     if sweep.detail:
         count = FIELDS * system.plan.terms
-        scatter(after(scalars(sweep.outputs), (variant * steps + step) * count), system.out.current, lane, count)
+        scatter(
+            after(scalars(sweep.outputs), (variant * steps + step) * count), system.out.current, lane, count
+        )
 
 
 @inner

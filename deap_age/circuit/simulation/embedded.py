@@ -1,5 +1,6 @@
 """The embedded simulator's analyses. Each gives a solution, which can differentiate what it measured."""
 
+import functools
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -33,6 +34,12 @@ class Effort(NamedTuple):
 THOROUGH = Effort()
 
 
+@functools.lru_cache(maxsize=256)
+def every(size: int) -> Integers:
+    """A probe for each unknown."""
+    return np.column_stack([np.arange(size), np.zeros(size)]).astype(np.uint32)
+
+
 def _variants(equations: Equations) -> Variants:
     return Variants(equations.plan, equations.values, equations.temps, equations.tables)
 
@@ -54,7 +61,9 @@ class Sweep:
         """The derivatives [row, slope], for cases that are variants. `adjoint.Work` has their order."""
         cases = np.arange(len(self.states))
         variants = _variants(self.equations)
-        return adjoint.steady(variants, request, adjoint.DC, self.swept, self.steps, self.states, cases, _NO_SIGNALS)
+        return adjoint.steady(
+            variants, request, adjoint.DC, self.swept, self.steps, self.states, cases, _NO_SIGNALS
+        )
 
 
 def sweep(
@@ -71,13 +80,22 @@ def sweep(
     if source is not None:
         swept = TEMPERATURE if source == "temp" else equations.names.swept(source)
         if swept == TEMPERATURE and equations.names.tabulated:
-            raise Unsupported("a sweep of the temperature with tabulated MOSFETs (corners of it run embedded)")
+            raise Unsupported(
+                "a sweep of the temperature with tabulated MOSFETs (corners of it run embedded)"
+            )
     e = equations
     if e.names.nodeset and not len(guess):
         hinted = e.pinned(e.names.nodeset)
-        first = dc.solve(hinted.plan, hinted.values, e.temps, e.tables, swept, steps[:1], guess, NO_PROBES, aids, STATIC)
+        first = dc.solve(
+            hinted.plan, hinted.values, e.temps, e.tables, swept, steps[:1], guess, NO_PROBES, aids, STATIC
+        )
         guess = first[1][:, 0].copy()
-    return Sweep(e, swept, steps, *dc.solve(e.plan, e.values, e.temps, e.tables, swept, steps, guess, probes, aids, detail))
+    return Sweep(
+        e,
+        swept,
+        steps,
+        *dc.solve(e.plan, e.values, e.temps, e.tables, swept, steps, guess, probes, aids, detail),
+    )
 
 
 def bias(equations: Equations, detail: int) -> Sweep:
@@ -105,7 +123,9 @@ class Response:
 
     def slopes(self, request: Request) -> Floats:
         variants, states = _variants(self.bias.equations), self.bias.states
-        return adjoint.steady(variants, request, self.mode, NO_SWEEP, self.hertz, states, self.variants, self.signals)
+        return adjoint.steady(
+            variants, request, self.mode, NO_SWEEP, self.hertz, states, self.variants, self.signals
+        )
 
 
 def respond(
@@ -132,7 +152,9 @@ class Course:
 
     def slopes(self, request: Request) -> Floats:
         times, step, uic = self.analysis.values, self.analysis.step, self.analysis.uic
-        return adjoint.backwards(_variants(self.equations), request, times, step, self.counts, self.trace, uic)
+        return adjoint.backwards(
+            _variants(self.equations), request, times, step, self.counts, self.trace, uic
+        )
 
 
 def integrate(
@@ -156,5 +178,7 @@ def integrate(
     longest = analysis.max_step or times[-1] / 50
     budget = effort.steps + int(times[-1] / longest)
     limits = analysis.step, longest, effort.tolerance, budget
-    found = transient.integrate(e.plan, e.values, e.temps, e.tables, start, started, times, *limits, probes, traced)
+    found = transient.integrate(
+        e.plan, e.values, e.temps, e.tables, start, started, times, *limits, probes, traced
+    )
     return Course(e, analysis, *found)

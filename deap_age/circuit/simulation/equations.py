@@ -13,7 +13,7 @@ from ..devices.tables import TABLE_TYPE
 from ..devices.terms import COLUMNS, LAW, Builder, Unsupported
 from ..netlist.expression import Probe
 from ..netlist.flat import Flat, Instance
-from ..netlist.names import GROUND, node_name, unknown
+from ..netlist.names import GROUND, node_name, part_name, unknown
 from .pattern import Integers, analyse
 from .system import Floats
 
@@ -76,7 +76,9 @@ def stacked(builders: Sequence[Builder], temps: Floats, store: TableStore, volts
     values = np.array([builder.values for builder in builders])
     if first.tabulated:
         pairs = zip(list(builders) * (len(temps) // len(builders)), temps.tolist(), strict=True)
-        starts = store.place([(each, temp) for builder, temp in pairs for _, each in builder.tabulated], volts)
+        starts = store.place(
+            [(each, temp) for builder, temp in pairs for _, each in builder.tabulated], volts
+        )
         values = np.repeat(values, len(temps) // len(builders), axis=0)
         values[:, [column for column, _ in first.tabulated]] = np.reshape(starts, (len(temps), -1))
     return values
@@ -102,7 +104,7 @@ class Names:
 
     def source(self, name: str) -> int:
         """The unknown that is the current through a voltage source."""
-        number = self.unknowns.get(f"{name.lower()}#branch")
+        number = self.unknowns.get(f"{part_name(name).lower()}#branch")
         if number is None:
             known = [each[:-7] for each in self.unknowns if each.endswith("#branch")]
             raise ValueError(unknown("voltage source", name, known))
@@ -114,7 +116,7 @@ class Names:
 
     def swept(self, name: str) -> int:
         """The place of a source's DC value."""
-        start, names = self.places.get(name.lower(), (0, None))
+        start, names = self.places.get(part_name(name).lower(), (0, None))
         if names is not sources.P:
             raise ValueError(unknown("source", name, self.sources()))
         return start + sources.P.dc
@@ -154,7 +156,9 @@ class Equations:
         builders = [expand(flat, {GROUND: 0}) for flat in flats]
         first, store = builders[0], table_store()
         values = stacked(builders, temps, store, voltage_span(flats, swept) if first.tabulated else 0)
-        names = Names(first.nodes, first.places, first.lacking, bool(first.tabulated), flats[0].ic, flats[0].nodeset)
+        names = Names(
+            first.nodes, first.places, first.lacking, bool(first.tabulated), flats[0].ic, flats[0].nodeset
+        )
         wiring = np.array(first.wiring, np.uint32).reshape(-1, COLUMNS)
         return cls.planned(len(first.nodes), wiring, values, temps, names, store.data)
 
@@ -183,7 +187,10 @@ class Equations:
         """The sources' small signals [variant, source], or a signal of 1 from `only` one of them."""
         starts = np.array([*self.names.sources().values()], np.int64)
         if only is None:
-            signals = self.values[:, starts + sources.P.ac_real] + 1j * self.values[:, starts + sources.P.ac_imaginary]
+            signals = (
+                self.values[:, starts + sources.P.ac_real]
+                + 1j * self.values[:, starts + sources.P.ac_imaginary]
+            )
         else:
             signals = (starts + sources.P.dc == self.names.swept(only)) + 0j
         signals = self.values[:, starts] * signals

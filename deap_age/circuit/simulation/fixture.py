@@ -74,7 +74,11 @@ def _mount(
     nodes: int,
 ) -> tuple[int, Integers, Floats, Indices, Indices]:
     """Template 0 is the bench, whose unknowns count as inner. A rule is its size, value, exponent and reference."""
-    bench, starts, places = table[0, _INNER], np.empty((len(templates) + 1, 2), np.int64), np.empty(nodes, np.int64)
+    bench, starts, places = (
+        table[0, _INNER],
+        np.empty((len(templates) + 1, 2), np.int64),
+        np.empty(nodes, np.int64),
+    )
     for node in range(nodes):
         places[node] = ports[node] if node < len(ports) else bench + node - len(ports)
     starts[0, 0], starts[0, 1] = table[0, _END_TERM], table[0, _END_VALUE]
@@ -85,7 +89,9 @@ def _mount(
     terms, numbers = np.empty((starts[-1, 0], COLUMNS), np.uint32), np.empty((len(corners), starts[-1, 1]))
     size = bench + nodes - len(ports)
     for part in range(-1, len(templates)):
-        own, row, first = (table[templates[part]], starts[part, 0], starts[part, 1]) if part >= 0 else (table[0], 0, 0)
+        own, row, first = (
+            (table[templates[part]], starts[part, 0], starts[part, 1]) if part >= 0 else (table[0], 0, 0)
+        )
         for term in range(own[_FIRST_TERM], own[_END_TERM]):
             for column in range(COLUMNS):
                 terms[row, column] = wiring[term, column]
@@ -128,7 +134,9 @@ class Fixture:
         builders = [expand(flat, {GROUND: 0}) for flat in flats]
         bench = builders[0]
         self.ports = np.array([bench.node(port) for port in kit.ports], np.int64)
-        self.names = Names(bench.nodes, bench.places, bench.lacking, bool(bench.tabulated), flats[0].ic, flats[0].nodeset)
+        self.names = Names(
+            bench.nodes, bench.places, bench.lacking, bool(bench.tabulated), flats[0].ic, flats[0].nodeset
+        )
         self.size, self.everywhere = len(bench.nodes), np.arange(len(cases))
         values = stacked(builders, temps, self.store, self._volts)
         self.templates = [Template(kit.components[kit.short], (), _wiring(bench), values, self.size, {})]
@@ -142,7 +150,9 @@ class Fixture:
         if component not in self.kit.components[: self.kit.short + 1]:
             netlist = self.kit.on(netlist)
         nodes = [f"{pin}~" for pin in component.terminals]
-        flat = netlist.flatten_part(component.element(f"{component.letter}~", nodes, sizes, **changes), corner)
+        flat = netlist.flatten_part(
+            component.element(f"{component.letter}~", nodes, sizes, **changes), corner
+        )
         known = {**self.names.unknowns, **{node: self.size + at for at, node in enumerate(nodes)}}
         if flat.ic or flat.nodeset or component.prototype.controls:
             raise Unsupported(f"{component.name}, which has initial conditions or refers to other parts")
@@ -158,7 +168,11 @@ class Fixture:
         counts = _wiring(base)[:, VALUES]
         starts, laws = (np.cumsum(counts) - counts).tolist(), _wiring(base)[:, LAW].tolist()
         if base.tabulated and name == "w":
-            return [(at, 1.0) for at, law, count in zip(starts, laws, counts, strict=True) if count and law == LAW_NUMBERS["table"]]
+            return [
+                (at, 1.0)
+                for at, law, count in zip(starts, laws, counts, strict=True)
+                if count and law == LAW_NUMBERS["table"]
+            ]
         tables = [[{**each.params, "m": 1} for _, each in builder.tabulated] for builder in (base, doubled)]
         rules = [
             (at, round(math.log2(twice / value), 9) if value and twice / value > 0 else math.nan)
@@ -166,11 +180,19 @@ class Fixture:
             if twice != value
         ]
         # A source's value has a derivative, but its waveform has none.
-        waveforms = {at + n for at, law, count in zip(starts, laws, counts.tolist(), strict=True) if law == DRIVING for n in range(sources.P.at_rest + 1, count)}
+        waveforms = {
+            at + n
+            for at, law, count in zip(starts, laws, counts.tolist(), strict=True)
+            if law == DRIVING
+            for n in range(sources.P.at_rest + 1, count)
+        }
         if (
             base.wiring != doubled.wiring
             or tables[0] != tables[1]
-            or not all(math.isclose(other.values[at], base.values[at] * 3**power, rel_tol=1e-7) for at, power in rules)
+            or not all(
+                math.isclose(other.values[at], base.values[at] * 3**power, rel_tol=1e-7)
+                for at, power in rules
+            )
             or waveforms.intersection(at for at, _ in rules)
         ):
             raise Unsupported(f"the way that {component.name} depends on its parameter {name}")
@@ -179,7 +201,9 @@ class Fixture:
     def _add(self, component: Component, sizes: tuple[float, ...]) -> int:
         builders = [self._expanded(component, sizes, case) for case in range(len(self.cases))]
         base, given = builders[0], component.settings(sizes)
-        varying = {size.name for size in component.sizes if not size.choices} | given.keys() & {*(component.spread or ())}
+        varying = {size.name for size in component.sizes if not size.choices} | given.keys() & {
+            *(component.spread or ())
+        }
         varying |= {"value"} & given.keys() if component.passive else set()
         rules = {name: self._rules(component, sizes, base, name) for name in sorted(varying)}
         # The parameters of its transistor or diode vary from build to build.
@@ -190,7 +214,10 @@ class Fixture:
         values = stacked(builders, self.temps, self.store, self._volts)
         inner = len(base.nodes) - self.size - len(component.terminals)
         self.templates.append(Template(component, sizes, _wiring(base), values, inner, rules))
-        lacking, tabulated = {**self.names.lacking, **base.lacking}, self.names.tabulated or bool(base.tabulated)
+        lacking, tabulated = (
+            {**self.names.lacking, **base.lacking},
+            self.names.tabulated or bool(base.tabulated),
+        )
         self.names = replace(self.names, lacking=lacking, tabulated=tabulated)
         self._stack()
         return len(self.templates) - 1
@@ -199,20 +226,49 @@ class Fixture:
         table, rules, terms, values = [], [], 0, 0
         for each in self.templates:
             first, sized = len(rules), enumerate(zip(each.component.sizes, each.sizes, strict=False))
-            rules += [(at, *rule, value) for at, (size, value) in sized if not size.choices for rule in each.rules[size.name]]
+            rules += [
+                (at, *rule, value)
+                for at, (size, value) in sized
+                if not size.choices
+                for rule in each.rules[size.name]
+            ]
             ends = terms + len(each.wiring), values + each.values.shape[1]
-            table.append((terms, ends[0], values, ends[1], first, len(rules), len(each.component.terminals), each.inner))
+            table.append(
+                (
+                    terms,
+                    ends[0],
+                    values,
+                    ends[1],
+                    first,
+                    len(rules),
+                    len(each.component.terminals),
+                    each.inner,
+                )
+            )
             terms, values = ends
-        wiring, numbers = np.vstack([t.wiring for t in self.templates]), np.hstack([t.values for t in self.templates])
-        self._library = np.array(table, np.int64), wiring, numbers, np.array(rules, float).reshape(-1, 4), self.ports
+        wiring, numbers = (
+            np.vstack([t.wiring for t in self.templates]),
+            np.hstack([t.values for t in self.templates]),
+        )
+        self._library = (
+            np.array(table, np.int64),
+            wiring,
+            numbers,
+            np.array(rules, float).reshape(-1, 4),
+            self.ports,
+        )
 
     def template(self, kind: int, values: Sequence[float]) -> int:
         component = self.kit.components[kind]
-        sizes = tuple([_anchor(component, size, value) for size, value in zip(component.sizes, values, strict=False)])
+        sizes = tuple(
+            [_anchor(component, size, value) for size, value in zip(component.sizes, values, strict=False)]
+        )
         if (number := self._numbers.get((kind, *sizes))) is None:
             number = self._numbers[(kind, *sizes)] = self._add(component, sizes)
             self._plain = np.pad(self._plain, (0, len(self.kit.components) - len(self._plain)))
-            if not any(size.choices or (component.tabulated and size.name == "w") for size in component.sizes):
+            if not any(
+                size.choices or (component.tabulated and size.name == "w") for size in component.sizes
+            ):
                 self._plain[kind] = number
         return number
 
@@ -226,7 +282,12 @@ class Fixture:
         corners, templates = self.everywhere if corners is None else corners, self.templates_of(design)
         size, wiring, values, starts, places = _mount(*self._library, corners, templates, *design[1:4])
         temps = self.temps[corners] if temps is None else temps
-        return Mounted(Equations.planned(size, wiring, values, temps, self.names, self.store.data), templates, starts, places)
+        return Mounted(
+            Equations.planned(size, wiring, values, temps, self.names, self.store.data),
+            templates,
+            starts,
+            places,
+        )
 
 
 def _wiring(builder: Builder) -> Integers:

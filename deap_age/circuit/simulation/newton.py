@@ -111,7 +111,9 @@ def iterate(
     plan, x, active, converged = system.plan, system.x, lanes, 0
     detail = DYNAMIC if lane_bits(rate > 0.0) else STATIC
     for _ in range(iterations):
-        respond(system, 0, np.int64(plan.header[DEVICES]), system.out, detail, lanes if detail else active, time)
+        respond(
+            system, 0, np.int64(plan.header[DEVICES]), system.out, detail, lanes if detail else active, time
+        )
         _load(system, detail, strength, rate)
         for node in range(plan.size if lane_bits(shunt > 0.0) else 0):
             if plan.grounds[node]:
@@ -140,7 +142,9 @@ def _start_cold(system: System, lanes: int, at_rest: bool) -> None:
     hold(system)
     for index in range(0 if at_rest else plan.header[DEVICES]):
         device = record(plan, plan.devices[index])
-        catalogue.start(device[LAW], (after(system.p, device[FIRST_VALUE]), after(system.held, plan.devices[index])))
+        catalogue.start(
+            device[LAW], (after(system.p, device[FIRST_VALUE]), after(system.held, plan.devices[index]))
+        )
 
 
 EXTRAPOLATE, CONTINUE, START_COLD, STEP_GMIN, STEP_SOURCES = range(5)
@@ -160,7 +164,11 @@ def attempt(system: System, lanes: int, way: int, saved: Row) -> int:
     zero, solved, walking = broadcast(0.0), 0, way >= STEP_GMIN
     reached, trying, stride = zero - 1.0, zero if walking else zero + 1.0, zero + 0.1
     for step in range(60):
-        shunt = where(trying < 1.0, exp(math.log(10.0) * (-3.0 - 10.0 * trying)), 0.0) if way == STEP_GMIN else zero
+        shunt = (
+            where(trying < 1.0, exp(math.log(10.0) * (-3.0 - 10.0 * trying)), 0.0)
+            if way == STEP_GMIN
+            else zero
+        )
         strength = trying if way == STEP_SOURCES else zero + 1.0
         iterations = 12 if way == EXTRAPOLATE else 50 if way == CONTINUE else 30 if step else 100
         converged = iterate(system, lanes, iterations, shunt, strength, zero, zero)

@@ -248,7 +248,10 @@ def _write_steps(graph: _Graph, plan: Plan) -> None:
                             plan.targets[target] = _slot(graph, other, plan.entries[2 * upper + 1])
                             target += 1
                     elif graph.position[other] > step and graph.current[other] == part:
-                        plan.entries[2 * entry], plan.entries[2 * entry + 1] = _slot(graph, pivot, other), other
+                        plan.entries[2 * entry], plan.entries[2 * entry + 1] = (
+                            _slot(graph, pivot, other),
+                            other,
+                        )
                         entry += 1
         out[LOWER_END] = entry
 
@@ -333,7 +336,13 @@ def analyse(size: int, wiring: Integers) -> Integers:
 
     count = len(wiring)
     packed = np.zeros(_HEADER + (RECORD + 6) * count + (STEP + 1) * size + 2 * entries + products, np.uint32)
-    packed[SIZE], packed[TERMS], packed[SLOTS], packed[LOOP], packed[ENTRIES] = size, count, slots, loop, entries
+    packed[SIZE], packed[TERMS], packed[SLOTS], packed[LOOP], packed[ENTRIES] = (
+        size,
+        count,
+        slots,
+        loop,
+        entries,
+    )
     plan = unpack(packed)
     _write_terms(graph, plan, wiring)
     _write_steps(graph, plan)

@@ -36,7 +36,9 @@ def pencil(bias: Sweep, variant: int, step: int = 0) -> Pencil:
     live = (wiring[:, A] != wiring[:, B]) & (wiring[:, C] != wiring[:, D])
     cells = (size * wiring[:, [A, A, B, B]] + wiring[:, [C, D, C, D]]).ravel()
     g, c = (
-        np.bincount(cells, np.outer(live * entries, [1, -1, -1, 1]).ravel(), size * size).reshape(size, size)[1:, 1:]
+        np.bincount(cells, np.outer(live * entries, [1, -1, -1, 1]).ravel(), size * size).reshape(size, size)[
+            1:, 1:
+        ]
         for entries in bias.outputs[variant, step, [CONDUCTANCE, CAPACITANCE]]
     )
     return Pencil(g, c, np.flatnonzero(c.any(axis=0)))
@@ -50,7 +52,9 @@ def poles(matrices: Pencil) -> NDArray[np.complex128]:
     return found[np.lexsort((found.imag, -found.real))]
 
 
-def slopes(bias: Sweep, variant: int, pole: complex, weight: complex, columns: Indices, nodes: Indices) -> Floats:
+def slopes(
+    bias: Sweep, variant: int, pole: complex, weight: complex, columns: Indices, nodes: Indices
+) -> Floats:
     """The derivatives of Re(`weight` × pole) for a simple pole of an operating point, as `Sweep.slopes` gives."""
     g, c, _ = pencil(bias, variant)
     inverse = np.linalg.inv(g + (pole * (1 + 1e-9) + 1e-9) * c)
@@ -62,4 +66,6 @@ def slopes(bias: Sweep, variant: int, pole: complex, weight: complex, columns: I
     zero, e = np.zeros(1, np.int64), bias.equations
     request = Request(zero, zero, zero, zero, np.ones(1, complex), NO_PROBES, columns, nodes)
     variants = Variants(e.plan, e.values, e.temps, e.tables)
-    return adjoint.steady(variants, request, adjoint.POLE, NO_SWEEP, bias.steps, bias.states, zero + variant, mode[None])[0]
+    return adjoint.steady(
+        variants, request, adjoint.POLE, NO_SWEEP, bias.steps, bias.states, zero + variant, mode[None]
+    )[0]

@@ -186,7 +186,9 @@ def respond(system: System, first: int, end: int, out: Outputs, detail: int, lan
     for index in range(first, end):
         term = plan.devices[index]
         device, own = record(plan, term), outputs_at(after(out.current, term), plan.terms)
-        catalogue.respond(device[LAW], (after(system.p, device[FIRST_VALUE]), after(system.held, term), own, setting))
+        catalogue.respond(
+            device[LAW], (after(system.p, device[FIRST_VALUE]), after(system.held, term), own, setting)
+        )
 
 
 @inlined
@@ -219,5 +221,3 @@ def assemble(plan: Plan, matrix: Row, entries: Row, flag: int) -> None:
     for term in range(plan.terms):
         if record(plan, term)[FLAGS] & flag:
             stamp(matrix, record(plan, term), entries[term])
-
-

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._embedded.models import Unsupported
 from ..devices.tables import Floats, Grid
+from ..devices.terms import Unsupported
 
 Plot = dict[str, Any]
 

@@ -52,8 +52,19 @@ class Course(NamedTuple):
 def lagrange(ages: Four, count: Real) -> Four:
     """The weights of the first `count` of four points, at these distances in the past, for the present."""
     a = ages[0]
-    b, c, d = where(count > 1.5, ages[1], 1e20), where(count > 2.5, ages[2], 1e40), where(count > 3.5, ages[3], 1e60)
-    ab, ac, ad, bc, bd, cd = 1.0 / (b - a), 1.0 / (c - a), 1.0 / (d - a), 1.0 / (c - b), 1.0 / (d - b), 1.0 / (d - c)
+    b, c, d = (
+        where(count > 1.5, ages[1], 1e20),
+        where(count > 2.5, ages[2], 1e40),
+        where(count > 3.5, ages[3], 1e60),
+    )
+    ab, ac, ad, bc, bd, cd = (
+        1.0 / (b - a),
+        1.0 / (c - a),
+        1.0 / (d - a),
+        1.0 / (c - b),
+        1.0 / (d - b),
+        1.0 / (d - c),
+    )
     return (
         b * ab * (c * ac) * (d * ad),
         -a * ab * (c * bc) * (d * bd),
@@ -91,7 +102,9 @@ def drive_at(system: System, time: Real, lanes: int, step: float, stop: float, f
 
 
 @inlined
-def _sample(system: System, course: Course, past: Row, times: Four, order: Real, variants: Row, lanes: int) -> None:
+def _sample(
+    system: System, course: Course, past: Row, times: Four, order: Real, variants: Row, lanes: int
+) -> None:
     """Interpolate the probes up to the newest of `times`. The second half of `variants` counts their samples."""
     size, sampled, due = system.plan.size, after(variants, LANES), 0
     for at in range(LANES):
@@ -156,7 +169,9 @@ def _integrate(system: System, variants: Variants, course: Course, first: int, c
         term = plan.storing[index]
         if record(plan, term)[LAW] == catalogue.CAPACITIVE:
             system.out.capacitance[term] = zero + 1.0
-        charges[3 * index] = charges[3 * index + 1] = charges[3 * index + 2] = newton.stored(system, term, system.held)
+        charges[3 * index] = charges[3 * index + 1] = charges[3 * index + 2] = newton.stored(
+            system, term, system.held
+        )
     for unknown in range(size):
         for row in range(6):
             past[row * size + unknown] = x[unknown]
@@ -184,7 +199,9 @@ def _integrate(system: System, variants: Variants, course: Course, first: int, c
         a, b, c, d = lagrange(ages, known)
         for unknown in range(size):
             own = after(past, unknown)
-            x[unknown] = predicted[unknown] = a * own[0] + b * own[size] + c * own[2 * size] + d * own[3 * size]
+            x[unknown] = predicted[unknown] = (
+                a * own[0] + b * own[size] + c * own[2 * size] + d * own[3 * size]
+            )
         drive_at(system, time, running, course.step, stop, found)
         newton.approach(system, past)
         solved = newton.iterate(system, running, 12, zero, zero + 1.0, rate, time)
@@ -192,8 +209,12 @@ def _integrate(system: System, variants: Variants, course: Course, first: int, c
         error, least = zero, _QUIET * liveliest
         for unknown in range(size):
             if plan.grounds[unknown]:
-                swing = maximum(maximum(highest[unknown], x[unknown]) - minimum(lowest[unknown], x[unknown]), least)
-                error = maximum(absolute(x[unknown] - predicted[unknown]) / (course.tolerance * swing + _FLOOR), error)
+                swing = maximum(
+                    maximum(highest[unknown], x[unknown]) - minimum(lowest[unknown], x[unknown]), least
+                )
+                error = maximum(
+                    absolute(x[unknown] - predicted[unknown]) / (course.tolerance * swing + _FLOOR), error
+                )
         oldest = where(order > 2.5, ages[3], where(order > 1.5, ages[2], ages[1]))
         error = where(known > 1.5, error / (rate * oldest + 1.0), 0.0)
         short = step <= _SHORTEST * stop
@@ -202,13 +223,20 @@ def _integrate(system: System, variants: Variants, course: Course, first: int, c
         if accepted:
             for index in range(storing):
                 own, new = after(charges, 3 * index), newton.stored(system, plan.storing[index], system.old)
-                own[0], own[1], own[2] = where(taken, new, own[0]), where(taken, own[0], own[1]), where(taken, own[1], own[2])
+                own[0], own[1], own[2] = (
+                    where(taken, new, own[0]),
+                    where(taken, own[0], own[1]),
+                    where(taken, own[1], own[2]),
+                )
             for unknown in range(size):
                 own = after(past, unknown)
                 for row in range(ORDER, 0, -1):
                     own[row * size] = where(taken, own[(row - 1) * size], own[row * size])
                 own[0] = where(taken, x[unknown], own[0])
-                lowest[unknown], highest[unknown] = minimum(own[0], lowest[unknown]), maximum(own[0], highest[unknown])
+                lowest[unknown], highest[unknown] = (
+                    minimum(own[0], lowest[unknown]),
+                    maximum(own[0], highest[unknown]),
+                )
                 if plan.grounds[unknown]:
                     liveliest = maximum(highest[unknown] - lowest[unknown], liveliest)
             times = (
@@ -222,7 +250,9 @@ def _integrate(system: System, variants: Variants, course: Course, first: int, c
             corner = where(taken, found[0], corner)
             longest = where(taken, minimum(found[1], course.longest), longest)
 
-        factor = minimum(maximum(0.85 * power(error + 1e-12, -1.0 / (order + 1.0)), 0.15), where(order > 2.5, 1.8, 2.5))
+        factor = minimum(
+            maximum(0.85 * power(error + 1e-12, -1.0 / (order + 1.0)), 0.15), where(order > 2.5, 1.8, 2.5)
+        )
         step = maximum(minimum(step * where(mask_of(solved), factor, 0.125), longest), 0.5 * _SHORTEST * stop)
         broken = taken & (landing | (error > 1.0))
         step = where(broken, maximum(0.02 * minimum(step, corner - time), 0.5 * _SHORTEST * stop), step)
@@ -256,7 +286,11 @@ def integrate(
     """
     size, count = np.int64(plan[SIZE]), len(temps)
     system = allocate(plan, values.shape[1], tables, 2 + 7 * size + 3 * np.int64(plan[TERMS]))
-    converged, counts, chosen = np.empty(count, np.bool_), np.empty(count, np.int64), np.empty(2 * LANES, np.int64)
+    converged, counts, chosen = (
+        np.empty(count, np.bool_),
+        np.empty(count, np.int64),
+        np.empty(2 * LANES, np.int64),
+    )
     for variant in range(count):
         converged[variant], counts[variant] = started[variant], 0
     data = np.empty((count, len(probes), len(times)))

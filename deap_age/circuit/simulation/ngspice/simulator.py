@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..._analysis import Analysis, checked_temps
-from ..._result import Result
 from ...netlist.deck import Corner
 from ...netlist.flat import Flat
 from ...netlist.names import GROUND, part_name, unknown
 from ...netlist.netlist import NOMINAL, Netlist, Script
 from ...netlist.wiring import floating, short_circuit
+from ..analysis import Analysis, checked_temps
+from ..result import Result
 from .process import Answer, consult
 from .remarks import heed, refusal
 from .vectors import Plot, by_flat_name, ngspice_name, result_of

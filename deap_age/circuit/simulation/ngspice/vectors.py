@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._analysis import Analysis
-from ..._result import Columns, Noise, Result
 from ...netlist.flat import Flat
 from ...netlist.names import GROUND
+from ..analysis import Analysis
+from ..result import Columns, Noise, Result
 
 Plot = Mapping[str, tuple[bytes, type]]
 
@@ -78,9 +78,11 @@ def _noise(
     spectra: NDArray[Any], rows: list[dict[str, NDArray[Any]]], frequencies: NDArray[np.float64]
 ) -> Noise:
     """ngspice's own totals. It has none for frequencies that it was given one by one."""
-    order = np.argsort(frequencies)
-    totals = np.sqrt(np.trapezoid(spectra[:, order] ** 2, frequencies[order], axis=1))
-    for total, vectors in zip(totals, rows, strict=False):
+    noise = Noise.of(spectra**2, frequencies)
+    for at, vectors in enumerate(rows):
         if len(vectors.get("onoise_total", ())) == 1 < len(frequencies):
-            total[:] = vectors["onoise_total"][0], vectors["inoise_total"][0]
-    return Noise(spectra[..., 0], spectra[..., 1], totals[:, 0], totals[:, 1])
+            noise.onoise_total[at], noise.inoise_total[at] = (
+                vectors["onoise_total"][0],
+                vectors["inoise_total"][0],
+            )
+    return noise

@@ -9,9 +9,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .netlist.expression import PROBED
-from .netlist.names import node_name
-from .netlist.numbers import read_number
+from ..netlist.expression import PROBED
+from ..netlist.names import node_name
+from ..netlist.numbers import read_number
 
 MAX_POINTS = 100_000
 """The most points in one analysis, over all its temperatures."""
@@ -157,6 +157,17 @@ class Analysis:
         )
 
     @cached_property
+    def levels(self) -> tuple[float, ...]:
+        """The ends of a sweep of a voltage source, which the tables of MOSFETs must cover."""
+        swept = self.kind == "dc" and str(self.source)[0] in "vV"
+        return (float(self.values.min()), float(self.values.max())) if swept else ()
+
+    @cached_property
+    def step(self) -> float:
+        """A transient's step as SPICE has it, which stands in for a rise time that is left out."""
+        return even_step(self.values) or float(self.values[-1]) / max(len(self.values), 50)
+
+    @cached_property
     def command(self) -> str | None:
         """The analysis in SPICE's words, or None if its points are too uneven for one command."""
         first, last, step = self.values[0], self.values[-1], even_step(self.values)
@@ -166,9 +177,8 @@ class Analysis:
             sweep = Analysis("ac", self.values).command
             return sweep and f"noise v({','.join(self.output)}) {self.source}{sweep[2:]}"
         if self.kind == "tran":
-            step = step or last / max(len(self.values), 50)
-            longest = self.max_step or min(max(step, last / MAX_POINTS), last / 50)
-            return f"tran {step:.12g} {last:.12g} 0 {longest:.12g}" + " uic" * self.uic
+            longest = self.max_step or min(max(self.step, last / MAX_POINTS), last / 50)
+            return f"tran {self.step:.12g} {last:.12g} 0 {longest:.12g}" + " uic" * self.uic
         if self.kind == "dc":
             # The margin keeps rounding from costing the last point.
             return f"dc {self.source} {first:.12g} {last + step / 1e3:.12g} {step:.12g}" if step else None

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ._analysis import Analysis
-from .netlist.names import node_name, part_name, unknown
+from ..netlist.names import node_name, part_name, unknown
+from .analysis import Analysis
 
 
 class Index(Protocol):
@@ -42,6 +42,18 @@ class Noise(NamedTuple):
     """At the input, so in amperes if that is a current source."""
     onoise_total: NDArray[np.float64]
     inoise_total: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, powers: NDArray[np.float64], frequencies: NDArray[np.float64]) -> "Noise":
+        """From the two power densities [temperature, frequency, 2], taken as power laws between the points."""
+        order = np.argsort(frequencies)
+        per_decade = np.log(powers[:, order] * frequencies[order, None] + 1e-300)
+        rise = np.diff(per_decade, axis=1) + 1e-12
+        bands = (
+            np.exp(per_decade[:, :-1]) * np.expm1(rise) / rise * np.diff(np.log(frequencies[order]))[:, None]
+        )
+        totals = np.sqrt(bands.sum(axis=1))
+        return cls(np.sqrt(powers[..., 0]), np.sqrt(powers[..., 1]), totals[:, 0], totals[:, 1])
 
 
 class Result:
@@ -90,12 +102,18 @@ class Result:
         return self.analysis.values
 
     def voltage(self, node: str, reference: str | None = None) -> NDArray[Any]:
-        """A node's voltage against ground, or against another node."""
+        """A node's voltage against ground, or against another node. Of noise, it is the output's density."""
+        if self.noise is not None:
+            if tuple(node_name(name) for name in (node, reference) if name) != self.analysis.output:
+                raise ValueError(f"this noise analysis has only v({','.join(self.analysis.output)})")
+            return self.noise.onoise
         voltage = self._column(self.table, self._index.node(node_name(node)))
         return voltage if reference is None else voltage - self.voltage(reference)
 
     def current(self, source: str) -> NDArray[Any]:
         """The current into a voltage source's first node. As in SPICE, that of a supply is negative."""
+        if self.noise is not None:
+            raise ValueError("a noise analysis has no currents")
         return self._column(self._currents, self._index.source(source))
 
     def _column(self, table: NDArray[Any], column: int) -> NDArray[Any]:
