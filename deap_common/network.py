@@ -10,7 +10,6 @@ is the encoding's own affair, except that a state of zeros is the network at res
 
 import functools
 import struct
-import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -30,7 +29,7 @@ Step = Callable[[Code, Floats, Floats, Floats, Floats], None]
 
 _VECTOR = types.Array(types.float64, 1, "C")
 _STEP_TYPES = (types.Array(types.int32, 1, "C"), _VECTOR, _VECTOR, _VECTOR, _VECTOR)
-_BOUND = "_address", "_entry", "_pack", "_given", "_returned", "_lock"
+_BOUND = "_address", "_entry", "_pack", "_spare"
 
 
 def run_step(step: Any, code: Code, weights: Floats, state: Floats, inputs: Floats, outputs: Floats) -> None:
@@ -111,8 +110,8 @@ class Network:
     def _bind(self) -> None:
         self._address, self._entry = _entries(self._step)
         self._pack = _packer(len(self.inputs))
-        self._given, self._returned = np.empty(len(self.inputs)), np.empty(len(self.outputs))
-        self._lock = threading.RLock()  # Every call of `activate` shares those two arrays.
+        # A thread borrows its arrays from here, which is cheaper than a lock. The step holds the GIL.
+        self._spare: list[tuple[Floats, Floats]] = []
 
     def __getstate__(self) -> dict[str, Any]:
         state = {k: v for k, v in vars(self).items() if k not in _BOUND}
@@ -158,15 +157,20 @@ class Network:
 
         A dict or a pandas Series is read by name. Threads take their steps one at a time, on one state.
         """
-        if hasattr(inputs, "keys"):
+        if type(inputs) is not list and hasattr(inputs, "keys"):
             inputs = self._by_name(inputs, inputs.keys())
-        with self._lock:
-            try:
-                self._pack(self._given, 0, *inputs)
-            except (struct.error, TypeError):
-                raise ValueError(f"activate needs {self._wanted()}, but got {inputs!r:.200}") from None
-            self._entry(self._code, self._weights, self._state, self._given, self._returned)
-            return self._returned.tolist()
+        try:
+            given, returned = arrays = self._spare.pop()
+        except IndexError:
+            given, returned = arrays = np.empty(len(self.inputs)), np.empty(len(self.outputs))
+        try:
+            self._pack(given, 0, *inputs)
+        except (struct.error, TypeError):
+            raise ValueError(f"activate needs {self._wanted()}, but got {inputs!r:.200}") from None
+        self._entry(self._code, self._weights, self._state, given, returned)
+        outputs = returned.tolist()
+        self._spare.append(arrays)
+        return outputs
 
     def predict(self, rows: ArrayLike) -> Floats:
         """Outputs [row, output] for inputs [row, input]. Each row starts at rest; the state is left alone.

@@ -13,6 +13,7 @@ WRITTEN = {
 }
 """A number, by its decimal mark."""
 NUMBER = re.compile("|".join(pattern.pattern for pattern in WRITTEN.values()))
+_PYTHON = re.compile(r"[-+.\deE]+")
 EITHER = re.compile(r"[+\-−]?[1-9]\d{0,2}[.,]\d{3}")
 """A number whose mark could set off decimals or thousands."""
 NUMBERLIKE = re.compile(r"[<>≤≥~]|[+\-−]?([.,]?\d|inf(inity)?$)|#[A-Z/0]+[!?]", re.IGNORECASE)
@@ -28,6 +29,8 @@ def is_word(cell: str) -> bool:
 
 def plain(number: str, mark: str) -> str:
     """A number as Python writes it."""
+    if mark == "." and _PYTHON.fullmatch(number):
+        return number
     return re.sub(rf"[^\deE+\-{mark}]", "", number.replace("−", "-")).replace(",", ".")
 
 

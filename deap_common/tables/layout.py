@@ -1,6 +1,7 @@
 """Where a table's cells, header, units and data are."""
 
 import csv
+import itertools
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +11,7 @@ import numpy as np
 from .cells import NUMBER, is_missing, is_word
 from .units import is_unit
 
+_SAMPLED_ROWS = 20_000
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|DIV/0!|[A-Z]+[!?](?! ))")
 _BRACKETED = re.compile(r"\((.*)\)|\[(.*)\]")
 
@@ -33,6 +35,8 @@ def used(cells: list[str]) -> int:
 def split_line(line: str, separator: str) -> list[str]:
     if separator == " ":
         line = re.sub(r"[ \t]+", " ", line.strip())
+    if '"' not in line:
+        return [cell.strip() for cell in line.split(separator)]
     try:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     except csv.Error:  # A cell of absurd length: the message about it will name the line.
@@ -53,7 +57,7 @@ def find_separator(lines: list[str], words: bool) -> str:
 
 def numeric_columns(rows: list[list[str]]) -> list[int]:
     balance: dict[int, float] = {}
-    for cells in rows:
+    for cells in rows[:: len(rows) // _SAMPLED_ROWS + 1]:
         if any(map(NUMBER.fullmatch, cells)):
             for column, cell in enumerate(cells):
                 if not is_missing(cell):
@@ -64,7 +68,8 @@ def numeric_columns(rows: list[list[str]]) -> list[int]:
 
 def dense_columns(rows: list[list[str]]) -> list[int]:
     """The columns with a number in half of the last rows that have any: the data, and no settings."""
-    sample = [cells for cells in rows[-200:] if any(map(NUMBER.fullmatch, cells))]
+    runs = itertools.groupby(rows[-200:], lambda cells: any(map(NUMBER.fullmatch, cells)))
+    sample = max(reversed([list(run) for numeric, run in runs if numeric]), key=len, default=[])
     found = [column for cells in sample for column, cell in enumerate(cells) if NUMBER.fullmatch(cell)]
     counts = np.bincount(np.array(found, int))
     return np.flatnonzero(2 * counts >= min(len(sample), counts.max(initial=0))).tolist()
@@ -88,49 +93,59 @@ def settle_hashes(rows: list[Row], path: Path) -> list[Row]:
 
 def divide(rows: list[Row]) -> tuple[tuple[str, ...] | None, list[str], list[Row]]:
     """The header, the units, and the rows of data: all that stands below the header."""
-    rows = [row for row in rows if not re.fullmatch(r"[-=]{3,}", "".join(row.cells)) or len(row.cells) > 2]
+    rows = [row for row in rows if not (row.cells[0][:3] in ("---", "===") and used(row.cells) == 1)]
     live = [row for row in rows if not row.hashed]
     dense = dense_columns([row.cells for row in live])
     first = next((row for row in live if _is_data(row.cells, dense)), None)
     if first is None:
         return None, [], []
 
-    above = [row for row in rows if row.line < first.line and used(row.cells) >= min(2, len(dense))]
+    above = [_respaced(row, used(first.cells)) for row in rows if row.line < first.line]
+    wide = [row for row in above if used(row.cells) >= min(2, len(dense))]
     # A comment can be the header, as numpy writes it, but only if it has a cell for each column.
-    comments = [row for row in above if row.hashed and len(row.cells) == len(first.cells)]
-    header = _header([row for row in above if not row.hashed], dense) or _header(comments, dense)
+    comments = [row for row in wide if row.hashed and len(row.cells) == len(first.cells)]
+    header = _header([row for row in wide if not row.hashed], dense) or _header(comments, dense)
     if header is None:
         # With no header to mark the start, only a row without numbers in the data's columns is a title.
         start = next(row for row in live if row is first or _has_numbers(row.cells, dense))
         return None, [], [row for row in live if row.line >= start.line]
 
-    names, body = header.cells[: used(header.cells)], [row for row in live if row.line > header.line]
-    under = [row for row in rows if header.line < row.line < first.line and (not row.hashed or header.hashed)]
-    units: list[str] = []
-    if under and (_is_units(under[0].cells, dense) or _only_words(under[0].cells, dense)):
-        units = [
-            match[1] or match[2] or "" if (match := _BRACKETED.fullmatch(cell)) else cell
-            for cell in under[0].cells
-        ]
-        units, body = [unit.strip("- ") for unit in units], [row for row in body if row is not under[0]]
+    under = [row for row in above if row.line > header.line and (not row.hashed or header.hashed)][:1]
+    units = [row for row in under if _is_units(row.cells, dense) or _only_words(row.cells, dense)]
+    units += [
+        row for row in wide if row.line == header.line - 1 and all(map(is_unit, filter(None, row.cells)))
+    ]
+    skipped = units[0].line if units else 0
+    # A listing repeats its header on each page.
+    again = next(row.cells for row in rows if row.line == header.line)
+    body = [row for row in live if row.line > header.line and row.line != skipped and row.cells != again]
+    names = header.cells[: used(header.cells)]
     if len(names) == dense[-1] and dense[0] > 0:  # R writes no cell above its row names.
         names = ["", *names]
-    return tuple(names), units, body
+    return tuple(names), [_unit(cell) for cell in units[0].cells] if units else [], body
+
+
+def _respaced(row: Row, width: int) -> Row:
+    """ngspice sets its header apart with spaces, and its data with tabs."""
+    words = row.cells[0].split()
+    return row._replace(cells=words) if words[:1] == ["Index"] and len(words) == width else row
+
+
+def _unit(cell: str) -> str:
+    text = cell[1:-1].strip() if _BRACKETED.fullmatch(cell) else cell
+    return text if text.strip("-") else ""
 
 
 def _header(above: list[Row], dense: list[int]) -> Row | None:
-    """The row that names the columns: of those with the most different names, the last."""
-    rows = [
-        row
-        for before, row in zip([None, *above], above, strict=False)
-        if any(is_word(cell) for cell in row.cells[max(dense[0] - 1, 0) :])
-        and not (
-            before
-            and before.line == row.line - 1
-            and used(before.cells) >= dense[-1] + (dense[0] == 0)
-            and _is_units(row.cells, dense)
-        )
-    ]
+    """The row that names the columns: the one over the units, or else the last with the most names."""
+    rows = [row for row in above if any(map(is_word, row.cells[max(dense[0] - 1, 0) :]))]
+    for row, below in itertools.pairwise(rows[-3:]):
+        if (
+            below.line == row.line + 1
+            and used(row.cells) >= dense[-1] + (dense[0] == 0)
+            and _is_units(below.cells, dense)
+        ):
+            return row
     return max(reversed(rows), key=lambda row: min(len(set(row.cells) - {""}), dense[-1] + 1), default=None)
 
 

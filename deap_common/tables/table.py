@@ -73,9 +73,10 @@ class Table:
 
     def holds_numbers(self, column: int) -> bool:
         """Whether any cell is a number, or most are like "<0.1" or "2 nM": no column to pass over."""
+        if any(NUMBER.fullmatch(row[column]) for row in self.rows):
+            return True
         cells = [cell for cell in self.text(column) if cell]
-        numberlike = sum(bool(NUMBERLIKE.match(cell)) for cell in cells)
-        return any(map(NUMBER.fullmatch, cells)) or 2 * numberlike > len(cells)
+        return 2 * sum(bool(NUMBERLIKE.match(cell)) for cell in cells) > len(cells)
 
     def numbers(self, columns: Iterable[int] | None = None, *, missing: bool = True) -> NDArray[np.float64]:
         """Values [row, column], by default of the `numeric` columns.

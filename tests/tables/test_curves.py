@@ -84,6 +84,10 @@ def test_spellings_of_temperature(write, header):
         "t(ms),V(mV)",
         "Time (ms),V(out) (mV)",
         "ms,mV",
+        "ms,mV\ntime,out",
+        "TimeMs,VoutmV",
+        "Time..ms.,Vout..mV.",
+        "Model,MSO\nFirmware,1.5\nUnits,S\nScale,4e-4\nInterval,3e-8\nLabel,\nTIME (ms),CH1 (mV)",
         "time,Channel A\n(ms),(mV)",
         "time,Channel A\nms,mV\n",
         "time (ms),out\n[ms],[mV]",
@@ -121,6 +125,8 @@ def test_responses(write, text, measure, wanted):
         ("time,out\ns,divisions\n0,0\n1,1\n", "'divisions' is not understood"),
         ("time,out\nticks,ticks\n0,0\n1,1\n", "'ticks' is not understood"),
         ("time,out (V)\ns,mV\n0,0\n1,1\n", "'V and mV' is not understood"),
+        ("time/ticks,out\n0,0\n1,1\n", "'ticks' is not understood"),
+        ("time,out\nms,mV\nby,Bob\n0,0\n2,1\n", "line 3.*'by' is not a number"),
         ("time,out (mA)\n0,0\n1,1\n", "in mA, but V is wanted"),
         ("time,out (dB)\n0,0\n1,1\n", "in dB, but V is wanted"),
         ("time,I(R1)\n0,0\n1,1\n", "in A, but V is wanted"),
@@ -136,6 +142,19 @@ def test_responses(write, text, measure, wanted):
 def test_doubtful_tables_are_refused(write, text, message):
     with pytest.raises(ValueError, match=message):
         Goal(TRAN, "v(out)", write(text), temps=[0, 50])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "X,CH1,Start,Increment,\nSequence,Volt,-1.0e-03,1.0e-03\n0,9,\n1,0,\n2,0.4,\n3,0.7,\n",
+        "x-axis,1\nsecond,Volt\n-1E-3,\n0,0\n1E-3,0.4\n2E-3,0.7\n3E-3,\n",
+        "  title\n-----\nIndex  time  v(out)\n-----\n0\t0\t0\t\n1\t1e-3\t0.4\t\n\f\n"
+        "Index  time  v(out)\n-----\n2\t2e-3\t0.7\t\n",
+    ],
+)
+def test_time_bases_blank_ends_and_pages(write, text):
+    np.testing.assert_allclose(Goal(TRAN, "v(out)", write(text)).lower, [[0, 0.4, 0.7]], atol=1e-12)
 
 
 def test_what_the_user_states_settles_it(write):

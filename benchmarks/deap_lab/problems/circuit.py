@@ -43,6 +43,7 @@ class CircuitProblem:
 
     def __init__(self, file: circuit.ProblemFile, options: Options) -> None:
         self.file, self.spec, self.inputs = file, file.spec, file.inputs
+        self.reading = [goal.summary for goal in self.spec.goals]
         self.budget = file.evaluations or _BUDGET
         self.paper = options.search == "paper"
         self.effort = _effort if self.paper else None

@@ -2,14 +2,14 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from deap_common.tables import read_table
+from deap_common.tables import Table, read_table
 
 from .headings import Heading, convert, fold, read_heading
 
@@ -75,7 +75,7 @@ class Trace(NamedTuple):
 
     x: Floats
     y: Floats
-    places: Sequence[str]
+    place: Callable[[int], str]
 
 
 class Columns:
@@ -117,14 +117,15 @@ class Columns:
         if x in ys:
             raise ValueError(f"{table.path}: x and y are both {table.label(x)}")
 
-        along, places = self._sweep_values(x), np.array([table.where(row) for row in range(len(table.rows))])
+        self.table = table = _trimmed(table, ys)
+        along = self._sweep_values(x)
         values = [self._values(y) for y in ys]
         groups = self._rows_by_temperature(by, temps)
         count = max(len(values), len(groups))
         picks = [(groups[at % len(groups)], values[at % len(values)]) for at in range(count)]
         if set(range(len(self.names))) - {x, by, *ys, *self._bounds(free)}:
             self._check_single(along[groups[0]])
-        traces = [Trace(along[rows], y[rows], places[rows].tolist()) for rows, y in picks]
+        traces = [Trace(along[rows], y[rows], _place(table, np.flatnonzero(rows))) for rows, y in picks]
         origin = f"{table.path.name}, {' and '.join(map(table.label, ys))} against {table.label(x)}"
         return traces, origin + (f", by {table.label(by)}" if by is not None and len(groups) > 1 else "")
 
@@ -306,3 +307,14 @@ class Columns:
 def _inner(match: re.Match[str]) -> str:
     """The complex signal of which a measure takes the level or the phase."""
     return "v" + match[1] if match[1] else match[2]
+
+
+def _trimmed(table: Table, columns: list[int]) -> Table:
+    """Without the rows at either end that have no values, such as an oscilloscope writes."""
+    filled = [row for row, cells in enumerate(table.rows) if any(cells[column] for column in columns)] or [0]
+    kept = slice(filled[0], filled[-1] + 1)
+    return replace(table, rows=table.rows[kept], lines=table.lines[kept])
+
+
+def _place(table: Table, rows: NDArray[np.intp]) -> Callable[[int], str]:
+    return lambda point: table.where(rows[point])

@@ -96,7 +96,7 @@ def sample(
         return Wanted(np.tile([quantity(value) for value in curve], (len(temps), 1)), origin)
     elif len(curve) and {np.shape(row) for row in curve} in ({(2,)}, {(1 + len(temps),)}):
         x, *ys = np.array([[quantity(value) for value in row] for row in curve]).T
-        traces = [Trace(x, y, [f"point {number + 1}" for number in range(len(x))]) for y in ys]
+        traces = [Trace(x, y, lambda point: f"point {point + 1}") for y in ys]
     else:
         raise ValueError(
             f"give pairs [sweep value, wanted value], or one value for each of the {len(points)} points"
@@ -146,14 +146,14 @@ def _interpolate(trace: Trace, role: str, points: Floats, log: bool) -> Floats:
     again = np.flatnonzero((np.diff(knots) == 0) & (np.diff(values) != 0) & (np.abs(np.diff(order)) > 1))
     if again.size:
         raise ValueError(
-            f"{trace.places[order[again[0] : again[0] + 2].max()]}: the sweep value {knots[again[0]]:g} "
+            f"{trace.place(order[again[0] : again[0] + 2].max())}: the sweep value {knots[again[0]]:g} "
             "comes again with another wanted value; give one curve, with the two sides of a step together"
         )
     for end, wanted, outward in ((0, points.min(), -1), (-1, points.max(), 1)):
         # A spreadsheet rounds the ends of a sweep.
         if outward * (wanted - knots[end]) > 1e-5 * (abs(wanted) if log else np.ptp(points) or abs(wanted)):
             raise ValueError(
-                f"{trace.places[order[end]]}: the curve covers {knots[0]:g} to {knots[-1]:g}, "
+                f"{trace.place(order[end])}: the curve covers {knots[0]:g} to {knots[-1]:g}, "
                 f"but the sweep runs from {points.min():g} to {points.max():g}"
             )
     if log:

@@ -17,6 +17,11 @@ _TEMPERATURE = re.compile(
 _BRACKETS = re.compile(r"(\w*)(?:\(([^()]*)\)|\[([^\[\]]*)\])")
 _PROBE = re.compile(r"v(db|[pmri])?|i[bcdegsx]?", re.IGNORECASE)
 _SUFFIX = re.compile(r"(?:(.*?)(?:\s+in\s+|[\s_/,:-]+))??(rad/s|v/v|[^\s_/,:-]+)", re.IGNORECASE)
+_JOINED = re.compile(
+    r"\.\.|(?<=[a-zV])\.|(?<=[a-z\d])(?=([muµ]V|[uµ]A|[kM]Hz|dB)$)|(?<=[Tt]ime)(?=[MUNmunµ]s$)"
+)
+"""Where a unit joins a name with dots, as R rewrites brackets, or with nothing."""
+_STATED = re.compile(r"(t|time|f|freq\w*)(?:\s*/\s*|\s+in\s+)(.+)|(.+)/\s*(div\w*)", re.IGNORECASE)
 _IMPLIED = {
     "dB": r"v?db\(.*",
     "degrees": r"vp\(.*|phase.*",
@@ -72,7 +77,10 @@ def read_heading(text: str, under: str = "") -> Heading:
         units.append(inside)
         return word
 
-    text = _BRACKETS.sub(take, text).strip()
+    text = _JOINED.sub(" ", _BRACKETS.sub(take, text)).strip()
+    text = re.sub(r"(?<=ime )Ms$", "ms", text)
+    if match := _STATED.fullmatch(text):
+        text, units = match[1] or match[3], [*units, match[2] or match[4]]
     if not any(units) and (match := _SUFFIX.fullmatch(text)) and _ends_in_unit(match[1] or "", match[2]):
         text, units = match[1] or "", [match[2]]
     if capitals:  # As in SPICE, M is then milli, but for MHZ and MOHM.
