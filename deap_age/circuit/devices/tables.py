@@ -45,7 +45,7 @@ _BLEND = 1e-4
 
 # The header.
 _POLARITY, _VOLTS, _FLICKER_POWER, _FLICKER_EXPONENT = range(4)
-_JUNCTION_LOWEST, _JUNCTION_COUNT, _ROW, _PLANE, _FORWARD, _REVERSE = range(4, 10)
+_JUNCTION_LOWEST, _JUNCTION_COUNT, _ROW, _PLANE, _FORWARD, _REVERSE, _CHARGE_ERROR = range(4, 11)
 # An axis: its ends, how far it reaches past each, the edges between its intervals, and their polynomials.
 _LOW, _HIGH, _REACH_BELOW, _REACH_ABOVE = range(4)
 _EDGES = 16
@@ -85,6 +85,7 @@ class Samples(NamedTuple):
     """One for a symmetric device, and otherwise two."""
     flicker_power: float
     flicker_exponent: float
+    charge_error: float
 
 
 def onset(vds: Floats, volts: float) -> Floats:
@@ -105,13 +106,18 @@ def pack(samples: Samples) -> Table:
         _padded(junctions.ravel(), 16),
     ]
     header = np.zeros(_OVERDRIVE)
-    header[[_POLARITY, _VOLTS]] = samples.polarity, samples.volts
+    header[[_POLARITY, _VOLTS, _CHARGE_ERROR]] = samples.polarity, samples.volts, samples.charge_error
     header[[_FLICKER_POWER, _FLICKER_EXPONENT]] = samples.flicker_power, samples.flicker_exponent
     header[[_JUNCTION_LOWEST, _JUNCTION_COUNT]] = samples.junction_lowest, junctions.shape[1]
     header[[_ROW, _PLANE]] = halves[0][0, 0].size, halves[0][0].size
     header[_FORWARD] = header.size + sum(map(len, middle))
     header[_REVERSE] = header[_FORWARD] + (len(halves) - 1) * halves[0].size
     return _padded(np.concatenate([header, *middle, *map(np.ravel, halves)]), 16).astype(TABLE_TYPE)
+
+
+def charge_error(table: Table) -> float:
+    """By what share the slopes of the table's charges typically miss the device's capacitances."""
+    return float(table[_CHARGE_ERROR])
 
 
 def _padded(values: Floats, multiple: int, filler: float = 0.0) -> Floats:

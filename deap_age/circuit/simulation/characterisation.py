@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._embedded.models import Unsupported
 from ..devices.tables import (
+    CHANNEL,
     JUNCTION_STEP,
     MOST_KNOTS,
     Floats,
@@ -24,6 +26,8 @@ _NEAR_ZERO = 2.0**-13
 """Stands for vds = 0 where a quantity is divided by vds, or depends on which pin is the source."""
 _LEAST_CURRENT = 1e-15
 _LEAST_NOISE = 1e-32
+_STEEPEST, _DEEPEST = 150.0, 50.0
+"""How fast, for each volt, and how far a logarithm may be carried on. A model may switch off at once."""
 _NOTHING = -120.0
 """The logarithm of a quantity that is absent."""
 
@@ -34,52 +38,54 @@ class _Junctions(NamedTuple):
     """[source or drain, voltage]"""
 
     def at(self, side: int, voltages: Floats) -> Floats:
-        return np.interp(voltages, self.voltages, self.currents[side])
+        return np.interp(voltages, self.voltages, self.currents[int(side)])
 
 
 class _Noise(NamedTuple):
-    white: Floats
-    flicker: Floats
-    exponent: float
+    logarithms: Floats
+    """[vbs, vds, overdrive, white or flicker]"""
+    flicker_power: float
+    flicker_exponent: float
 
 
 def characterise(tracer: Tracer, volts: float) -> Samples:
-    """Measure a device whose pins differ by up to `volts`."""
+    """Measure a device whose pins differ by up to `volts`. Raises `Unsupported` if splines cannot follow it."""
     junctions = _junctions(tracer, volts)
     vbs = _body_knots(junctions, volts)
-    threshold = _threshold(tracer, vbs, volts)
-    grid = Grid(vbs, _drain_knots(volts), _gate_knots(threshold, volts))
+    threshold, bend = _threshold(tracer, vbs, volts)
+    grid = Grid(vbs, _drain_knots(volts), _gate_knots(threshold, bend, volts))
     tracers = [tracer, replace(tracer, exchanged=True)]
     if _alike(tracers, grid, threshold):
         tracers.pop()
 
-    # Capacitances and noise cost ten times as much as currents, and can do with fewer points.
-    sparse = Grid(vbs, np.maximum(_thinned(grid.vds, 2), _NEAR_ZERO), grid.overdrive)
-    sparse_threshold = threshold[np.isin(vbs, sparse.vbs)]
-    dense = grid._replace(vds=np.insert(grid.vds, 1, _NEAR_ZERO))
-    currents = [
-        _currents(one.currents(dense, threshold), dense, junctions, source, volts)
-        for source, one in enumerate(tracers)
-    ]
-    capacitances = [
-        _resampled(one.capacitances(sparse, sparse_threshold), sparse, grid, 1) for one in tracers
-    ]
-    noises = [_separated(one.noise(sparse, sparse_threshold)) for one in tracers]
+    currents = [_currents(one, grid, threshold, junctions, volts) for one in tracers]
+    channels = [half.quantities[..., CHANNEL] for half in currents]
+    _check_between_knots(tracer, channels[0], grid, threshold, volts)
 
-    channels = [half.quantities[..., 0] for half in currents]
+    # Capacitances and noise cost ten times as much as currents, and can do with fewer points.
+    kept = (vbs > 0) | _every_other(vbs)
+    sparse = Grid(vbs[kept], np.maximum(grid.vds[_every_other(grid.vds)], _NEAR_ZERO), grid.overdrive)
+    capacitances = [_resampled(one.capacitances(sparse, threshold[kept]), sparse, grid, 1) for one in tracers]
     charges = _charges(capacitances, channels, grid, threshold, volts)
-    power = _flicker_power(noises[0].flicker, sparse)
-    halves = []
-    for half, channel, charge, noise in zip(currents, channels, charges, noises, strict=True):
-        flicker = noise.flicker / onset(sparse.vds, volts)[:, None] ** power
-        logarithms = [
-            _noise_logarithm(noise.white, channel, 1, sparse, grid),
-            _noise_logarithm(flicker, channel, power, sparse, grid),
-        ]
-        halves.append(half._replace(quantities=np.block([half.quantities, charge, np.stack(logarithms, -1)])))
-    lowest, exponent = junctions.voltages[0], noises[0].exponent
+    noises = [
+        _noise(one, channel, sparse, threshold[kept], grid, volts)
+        for one, channel in zip(tracers, channels, strict=True)
+    ]
+    halves = [
+        half._replace(quantities=np.block([half.quantities, charge, noise.logarithms]))
+        for half, charge, noise in zip(currents, charges, noises, strict=True)
+    ]
     return Samples(
-        tracer.polarity, volts, grid, threshold, lowest, junctions.currents, halves, power, exponent
+        polarity=tracer.polarity,
+        volts=volts,
+        grid=grid,
+        threshold=threshold,
+        junction_lowest=junctions.voltages[0],
+        junctions=junctions.currents,
+        halves=halves,
+        flicker_power=noises[0].flicker_power,
+        flicker_exponent=noises[0].flicker_exponent,
+        charge_error=_charge_error(charges[0], capacitances[0], grid, threshold),
     )
 
 
@@ -110,31 +116,39 @@ def _drain_knots(volts: float) -> Floats:
     return _knots(volts, lambda v: max(1 / 64, 0.12 * v), 48)
 
 
-def _gate_knots(threshold: Floats, volts: float) -> Floats:
-    below = _knots(
-        max(volts + threshold.max(), 1.5), lambda v: np.clip(0.2 * v, 1 / 32, max(1 / 6, 0.2 * (v - 2))), 32
-    )
-    above = _knots(max(volts - threshold.min(), 1.5), lambda v: max(1 / 32, 0.125 * v), MOST_KNOTS - 31)
+def _gate_knots(threshold: Floats, bend: float, volts: float) -> Floats:
+    finest = np.clip(bend / 4, JUNCTION_STEP, 1 / 32)
+
+    def spacing_below(depth: float) -> float:
+        widest = max(1 / 6, 0.2 * (depth - 2))  # Enough for the capacitance at the edge of accumulation.
+        return min(max(finest, 0.2 * depth, depth - 16 * finest), widest)
+
+    below = _knots(max(volts + threshold.max(), 1.5), spacing_below, 28)
+    above = _knots(max(volts - threshold.min(), 1.5), lambda v: max(finest, 0.125 * v), MOST_KNOTS - 27)
     return np.concatenate([-below[:0:-1], above])
 
 
-def _thinned(knots: Floats, stride: int) -> Floats:
-    """Every so many knots, counted from 0 V, and both ends."""
-    kept = (np.arange(len(knots)) - np.searchsorted(knots, 0)) % stride == 0
+def _every_other(knots: Floats) -> NDArray[np.bool_]:
+    """Which knots to keep: every other one, counted from 0 V, and both ends."""
+    kept = (np.arange(len(knots)) - np.searchsorted(knots, 0)) % 2 == 0
     kept[[0, -1]] = True
-    return knots[kept]
+    return kept
 
 
-def _threshold(tracer: Tracer, vbs: Floats, volts: float) -> Floats:
-    """The gate voltages that pass one current: that at which the unbiased device's curve bends most."""
-    step, end = 1 / 64, min(volts, 6) + 2
-    currents = tracer.transfer(-end, end, step, 0.05, vbs)
+def _threshold(tracer: Tracer, vbs: Floats, volts: float) -> tuple[Floats, float]:
+    """The gate voltage at which the device turns on, for each vbs, and the width in volts of that bend."""
+    step, end = 1 / 128, min(volts, 6) + 2
+    currents = tracer.transfer(-end, end, step, 0.01, vbs)
     currents = np.maximum.accumulate(currents - currents[:, :1], axis=1)
     vgs = -end + step * np.arange(currents.shape[1])
     unbiased = currents[np.searchsorted(vbs, 0)]
+    rises, bends = np.diff(unbiased), np.diff(unbiased, 2)
+    if not bends.max() > _LEAST_CURRENT:
+        raise Unsupported(f"{tracer.title} cannot be tabulated, since no gate voltage turns it on and off")
     # A model without weak inversion bends most where it passes nothing.
-    level = max(unbiased[np.diff(unbiased, 2).argmax() + 1], 0.2 * np.diff(unbiased).max())
-    return np.array([np.interp(level, row, vgs) for row in currents])
+    level = max(unbiased[bends.argmax() + 1], 0.2 * rises.max())
+    threshold = np.array([np.interp(np.sqrt(level), np.sqrt(row), vgs) for row in currents])
+    return threshold, step * rises.max() / bends.max()
 
 
 def _alike(tracers: list[Tracer], grid: Grid, threshold: Floats) -> bool:
@@ -156,43 +170,58 @@ def _resampled(values: Floats, given: Grid, wanted: Grid, first_axis: int = 0) -
 
 
 def _logarithm(values: Floats, trusted: NDArray[np.bool_], overdrive: Floats) -> Floats:
-    """The logarithm, carried on in a straight line below the overdrives at which it can be measured."""
+    """The logarithm, carried on along its slope below the overdrives at which it can be measured."""
     logarithm = np.log(np.where(trusted, values, 1.0))
     unbroken = np.logical_and.accumulate(trusted[..., ::-1], -1).sum(-1, keepdims=True)
     lowest = len(overdrive) - np.maximum(unbroken, 2)
     here, above = (np.take_along_axis(logarithm, lowest + n, -1) for n in range(2))
-    slope = np.maximum((above - here) / np.diff(overdrive)[lowest], 0)
-    line = here + slope * (overdrive - overdrive[lowest])
+    slope = np.clip((above - here) / np.diff(overdrive)[lowest], 0, _STEEPEST)
+    line = here + _DEEPEST * np.tanh(slope * (overdrive - overdrive[lowest]) / _DEEPEST)
     return np.where(unbroken < 2, _NOTHING, np.where(overdrive < overdrive[lowest], line, logarithm))
 
 
-def _currents(measured: Floats, grid: Grid, junctions: _Junctions, source_side: int, volts: float) -> Half:
-    """The channel, gate and bulk quantities, from currents at vds = 0, near it, and at the other knots."""
-    into_source, gate, bulk = measured
-    vbs, vds = grid.vbs[:, None, None], grid.vds[:, None]
-    to_source, to_drain = junctions.at(source_side, vbs), junctions.at(1 - source_side, vbs - vds)
-    channel = (into_source[:, :1] - into_source)[:, 1:]
+def _currents(tracer: Tracer, grid: Grid, threshold: Floats, junctions: _Junctions, volts: float) -> Half:
+    """The channel, gate and bulk quantities of a half."""
+    measured = np.insert(grid.vds, 1, _NEAR_ZERO)
+    into_source, gate, bulk = tracer.currents(grid._replace(vds=measured), threshold)
+    vbs, vds = grid.vbs[:, None, None], measured[:, None]
+    to_source, to_drain = junctions.at(tracer.exchanged, vbs), junctions.at(not tracer.exchanged, vbs - vds)
+    channel = (into_source[:, :1] - into_source)[:, 1:] / onset(vds[1:], volts)
     # Conducting junctions disturb each other through the body's resistance, whatever the gate does.
-    conducting = (grid.vbs > 0) & (
-        abs(junctions.currents.sum(0)[np.searchsorted(junctions.voltages, grid.vbs)]) > 1e-9
-    )
-    disturbance = np.where(conducting[:, None, None], channel[..., :1], 0)
-    channel = (channel - disturbance) / onset(vds[1:], volts)
-    least = _LEAST_CURRENT + 1e-2 * abs(disturbance) / onset(vds[1:], volts) + 1e-5 * abs(to_source)
-    logarithm = _logarithm(channel, channel > least, grid.overdrive)
-    knots = np.delete(grid.vds, 1)
-    logarithm = spline(logarithm, grid.vds[1:], 1)(knots)
+    conducting = (vbs > 0) & (to_source + to_drain[:, :1] > 1e-9)
+    disturbance = np.where(conducting, channel[..., :1], 0)
+    channel -= disturbance
+    least = _LEAST_CURRENT + 1e-2 * abs(disturbance) + 1e-5 * abs(to_source)
+    logarithm = spline(_logarithm(channel, channel > least, grid.overdrive), measured[1:], 1)(grid.vds)
 
     # For the same reason, the small currents are held at their last values before the junctions conduct.
-    clean = np.minimum(np.arange(len(grid.vbs)), np.count_nonzero(~conducting) - 1)
+    clean = np.minimum(np.arange(len(vbs)), np.count_nonzero(~conducting) - 1)
     gate, bulk = (np.delete(current, 1, 1)[clean] for current in (gate, bulk - to_source - to_drain))
     return Half(np.stack([logarithm, gate, bulk], -1), (-into_source - to_source)[clean, 0])
+
+
+def _check_between_knots(
+    tracer: Tracer, channel: Floats, grid: Grid, threshold: Floats, volts: float
+) -> None:
+    vbs, vds, overdrive = ((knots[1:] + knots[:-1]) / 2 for knots in grid)
+    between = Grid(vbs[vbs < 0][::2], vds[::3], overdrive[overdrive > -0.3])
+    gates = body_spline(threshold, grid.vbs)(between.vbs)
+    into_source = tracer.currents(between._replace(vds=np.insert(between.vds, 0, 0)), gates)[0]
+    measured = (into_source[:, :1] - into_source)[:, 1:]
+    tabulated = onset(between.vds, volts)[:, None] * np.exp(_resampled(channel, grid, between))
+    error = (abs(tabulated - measured) / (abs(measured) + 1e-3 * measured.max())).max()
+    if not error < 0.25:
+        raise Unsupported(f"{tracer.title} cannot be tabulated, since its current is too rough for a spline")
 
 
 def _integral(values: Floats, knots: Floats, axis: int, start: int) -> Floats:
     """Along an axis of the grid, from the knot numbered `start`."""
     found = (spline if axis else body_spline)(values, knots, axis).antiderivative()(knots)
     return found - found.take([start], axis)
+
+
+def _body_effect(threshold: Floats, grid: Grid) -> Floats:
+    return body_spline(threshold, grid.vbs)(grid.vbs, 1)[:, None, None]
 
 
 def _charges(
@@ -206,7 +235,7 @@ def _charges(
     """
     off = int(np.searchsorted(grid.overdrive, -0.3))
     saturated = int(np.searchsorted(grid.vds, 0.6 * volts))
-    body_effect = body_spline(threshold, grid.vbs)(grid.vbs, 1)[:, None, None]
+    body_effect = _body_effect(threshold, grid)
 
     def exchanged(charges: Floats) -> Floats:
         return np.concatenate([-charges.sum(-1, keepdims=True), charges[..., 1:]], -1)
@@ -225,34 +254,53 @@ def _charges(
         charges += _integral(by_gate[:, [saturated]], grid.overdrive, 2, off)
         misfit = shared[:, None] - charges[:, :1]
         factors = onset(grid.vds, volts)[:, None]
-        share = np.exp(channel - channel[:, [saturated]]) * factors / factors[saturated]
+        share = np.exp(np.minimum(channel - channel[:, [saturated]], _DEEPEST)) * factors / factors[saturated]
         triode = np.maximum(1 - share, 0)[..., None] ** 1.5
         found.append(charges + misfit[:, :, [off]] + triode * (misfit - misfit[:, :, [off]]))
     return found
 
 
-def _separated(densities: Floats) -> _Noise:
-    """Split the densities at 1, 10 and 100 Hz into white noise and flicker."""
+def _charge_error(charges: Floats, capacitances: Floats, grid: Grid, threshold: Floats) -> float:
+    """In a device that is on, the median of the capacitances' greatest error over the greatest capacitance."""
+    by_gate = spline(charges, grid.overdrive, 2)(grid.overdrive, 1)
+    by_drain = spline(charges, grid.vds, 1)(grid.vds, 1)
+    by_bulk = body_spline(charges, grid.vbs)(grid.vbs, 1) - _body_effect(threshold, grid)[..., None] * by_gate
+    errors = abs(np.array([by_gate, by_drain, by_bulk]) - capacitances).max((0, -1))
+    shares = errors / (abs(capacitances).max((0, -1)) + 1e-24)
+    return float(np.median(shares[..., grid.overdrive > 0]))
+
+
+def _noise(
+    tracer: Tracer, channel: Floats, sparse: Grid, threshold: Floats, grid: Grid, volts: float
+) -> _Noise:
+    known = _resampled(channel, grid, sparse)
+    wanted = known.max((0, 1)) > np.log(10 * _LEAST_CURRENT)
+    wanted[max(wanted.argmax() - 1, 0)] = True
+    densities = np.zeros((3, *known.shape))
+    densities[..., wanted] = tracer.noise(sparse._replace(overdrive=sparse.overdrive[wanted]), threshold)
+    white, flicker, exponent = _separated(densities)
+    # What is left where the device is quietest, and off, is not the channel's.
+    off = np.where(wanted & (sparse.overdrive < 0), white, np.inf)
+    white = np.where(np.arange(len(wanted)) > off.argmin(-1)[..., None], white - off.min(-1)[..., None], 0)
+    # At high overdrives, some models' noise falls through zero and ends without a value.
+    white = np.fmax(white, 0.1 * np.fmax.accumulate(white, -1))
+    flicker = np.where(flicker > 0, flicker, np.maximum.accumulate(flicker, -1))
+
+    near_zero, small = flicker[np.searchsorted(sparse.vbs, 0), :2, np.searchsorted(sparse.overdrive, 0.5)]
+    factors = onset(sparse.vds, volts)
+    power = round(np.log(small / near_zero) / np.log(factors[1] / factors[0]), 1) if near_zero > 0 else 0.0
+    logarithms = []
+    for density, follows in ((white, 1.0), (flicker / factors[:, None] ** power, power)):
+        logarithm = _logarithm(density, density > _LEAST_NOISE, grid.overdrive)
+        # Noise follows a power of the current, which is known at more points, so their ratio is interpolated.
+        logarithms.append(_resampled(logarithm - follows * known, sparse, grid) + follows * channel)
+    return _Noise(np.stack(logarithms, -1), power, exponent)
+
+
+def _separated(densities: Floats) -> tuple[Floats, Floats, float]:
+    """The white noise, the flicker and its exponent, from the densities at 1, 10 and 100 Hz."""
     first, second = densities[0] - densities[1], densities[1] - densities[2]
-    clear = (second > 1e-6 * densities[1]) & (first > 0)
+    clear = (second > 1e-9 * densities[1]) & (first > 0)
     exponent = float(np.median(np.log10(first[clear] / second[clear]))) if clear.any() else 1.0
     flicker = np.where(clear, first / (1 - 10**-exponent), 0)
-    white = densities[2] - flicker / 100**exponent
-    return _Noise(
-        white - white[..., :1], flicker, exponent
-    )  # What is left when it is off is not the channel's.
-
-
-def _flicker_power(flicker: Floats, grid: Grid) -> float:
-    """The power of vds with which flicker vanishes."""
-    near_zero, small = flicker[np.searchsorted(grid.vbs, 0), :2, -1]
-    if min(near_zero, small) <= 0:
-        return 0.0
-    return round(float(np.log(small / near_zero) / np.log(grid.vds[1] / grid.vds[0])), 1)
-
-
-def _noise_logarithm(density: Floats, channel: Floats, power: float, sparse: Grid, grid: Grid) -> Floats:
-    """Noise follows a power of the current, which is known at more points, so their ratio is interpolated."""
-    known = _resampled(channel, grid, sparse)
-    logarithm = _logarithm(density, density > _LEAST_NOISE, grid.overdrive)
-    return _resampled(logarithm - power * known, sparse, grid) + power * channel
+    return densities[2] - flicker / 100**exponent, flicker, exponent

@@ -17,12 +17,13 @@ from typing import NamedTuple
 import numpy as np
 from filelock import FileLock
 from platformdirs import user_cache_path
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from deap_common.files import write_atomic
 
-from ..devices.tables import TABLE_TYPE, Table, pack
 from ..devices.terms import Unsupported
+from ..devices.tables import TABLE_TYPE, Table, charge_error, pack
 from ..netlist.flat import Instance
 from ..netlist.parts import one_line, written_settings
 from .characterisation import characterise
@@ -33,6 +34,7 @@ DISK_BYTES = 2**30
 MEMORY_BYTES = 2**28
 
 _RANGES = (2, 4, 6, 12, 24, 48, 96)
+_CHARGE_TOLERANCE = 0.1
 _POLARITIES = {"nmos": 1.0, "pmos": -1.0}
 _HIDDEN_STATES = {
     "self-heating": ("shmod", "coselfheat"),
@@ -52,13 +54,20 @@ class _Recipe(NamedTuple):
 
 
 _remembered: OrderedDict[_Recipe, Table] = OrderedDict()
+_unsupported: dict[_Recipe, str] = {}
+"""Why tables could not be filled, so that a search does not try again for each candidate."""
 
 
-def tables_for(requests: Sequence[tuple[Instance, float]], volts: float) -> list[Table]:
+def tables_for(
+    requests: Sequence[tuple[Instance, float]], volts: float, *, charges: bool = True
+) -> list[Table]:
     """A read-only table for each MOSFET and temperature in °C, for pins that differ by up to `volts`.
 
-    A table is that of one device, whatever its `m` and nodes. Raises `NgspiceMissing` if one has to be filled
-    without ngspice, `Unsupported` if no table can stand for a device, and ValueError if ngspice refuses it.
+    A table is that of one device, whatever its `m` and nodes. `charges=False` says that only currents will be
+    used, and so admits devices whose capacitances no charge can give, such as Meyer's in levels 2 and 3.
+
+    Raises `NgspiceMissing` if a table has to be filled without ngspice, `Unsupported` if none can stand for a
+    device, and ValueError if ngspice refuses one.
     """
     rounded = next((limit for limit in _RANGES if volts <= limit), None)
     if rounded is None:
@@ -67,6 +76,8 @@ def tables_for(requests: Sequence[tuple[Instance, float]], volts: float) -> list
     found: dict[_Recipe, Table] = {}
     missing: dict[_Recipe, str] = {}
     for recipe, (instance, _) in dict(zip(recipes, requests, strict=True)).items():
+        if recipe in _unsupported:
+            raise Unsupported(_unsupported[recipe])
         table = _remembered.get(recipe)
         if table is None and (table := _read(_path(recipe))) is None:
             missing[recipe] = _title(instance)
@@ -75,7 +86,11 @@ def tables_for(requests: Sequence[tuple[Instance, float]], volts: float) -> list
     if missing:
         found |= _filled(missing)
     _remember(found)
-    return [found[recipe] for recipe in recipes]
+    tables = [found[recipe] for recipe in recipes]
+    for table, (instance, _) in zip(tables, requests, strict=True):
+        if charges and not charge_error(table) < _CHARGE_TOLERANCE:
+            raise Unsupported(f"the capacitances of {_title(instance)} are not the slopes of any charges")
+    return tables
 
 
 def cache_folder() -> Path:
@@ -130,6 +145,10 @@ def _filled(titles: dict[_Recipe, str]) -> dict[_Recipe, Table]:
                     keeper.ask, titles[recipe], recipe.card, recipe.settings, recipe.polarity, recipe.temp
                 )
                 table = pack(characterise(tracer, recipe.volts))
+            except Unsupported as reason:
+                if len(_unsupported) < 1000:
+                    _unsupported[recipe] = str(reason)
+                raise
             finally:
                 idle.put(keeper)
             table.flags.writeable = False
@@ -139,6 +158,7 @@ def _filled(titles: dict[_Recipe, str]) -> dict[_Recipe, Table]:
 
     with ExitStack() as stack:
         stack.callback(_trim)
+        stack.enter_context(threadpool_limits(1))
         for keeper in (Keeper() for _ in range(cores)):
             stack.callback(keeper.dismiss)
             idle.put(keeper)
