@@ -37,6 +37,8 @@ CHANNEL, GATE, BULK, DRAIN_CHARGE, GATE_CHARGE, BULK_CHARGE, WHITE, FLICKER = ra
 the flicker noise is `onset` ** flicker_power × exp(FLICKER). GATE and BULK are the currents into those pins,
 without the junctions'."""
 MOST_KNOTS = 64
+MARGIN = 1.25
+"""The knots reach this many times as far as the table is true. All voltages beyond are squeezed in between."""
 JUNCTION_STEP = 1 / 128
 
 _KNEE = 1 / 8
@@ -46,9 +48,11 @@ _BLEND = 1e-4
 # The header.
 _POLARITY, _VOLTS, _FLICKER_POWER, _FLICKER_EXPONENT = range(4)
 _JUNCTION_LOWEST, _JUNCTION_COUNT, _ROW, _PLANE, _FORWARD, _REVERSE, _CHARGE_ERROR = range(4, 11)
-# An axis: its ends, how far it reaches past each, the edges between its intervals, and their polynomials.
-_LOW, _HIGH, _REACH_BELOW, _REACH_ABOVE = range(4)
-_EDGES = 16
+# An axis. It is true from low to high, and squeezes the voltages beyond into the room below and above. Then
+# come its outer knots, the quantities' slopes far below and above, its intervals' edges, and their polynomials.
+_LOW, _HIGH, _ROOM_BELOW, _ROOM_ABOVE, _FIRST, _LAST = range(6)
+_FAR_BELOW, _FAR_ABOVE = 16, 24
+_EDGES = 32
 _POLYNOMIALS = _EDGES + MOST_KNOTS
 _AXIS = _POLYNOMIALS + 32 * MOST_KNOTS
 _OVERDRIVE, _VDS, _VBS, _THRESHOLD = range(16, 17 + 3 * _AXIS, _AXIS)
@@ -95,13 +99,11 @@ def onset(vds: Floats, volts: float) -> Floats:
 
 def pack(samples: Samples) -> Table:
     """The table whose splines pass through the samples. Its length is a multiple of 16."""
-    grid, reach = samples.grid, samples.volts / 2
+    grid = samples.grid
     halves = [_half_coefficients(half, grid) for half in samples.halves]
     junctions = _junction_coefficients(samples.junctions)
     middle = [
-        _axis(spline, grid.overdrive, reach, reach),
-        _axis(spline, grid.vds, reach, reach),
-        _axis(body_spline, grid.vbs, reach, 0.25),  # A conducting junction holds the body near the last knot.
+        *_axes(samples),
         _padded(body_spline(samples.threshold, grid.vbs).c, MOST_KNOTS),
         _padded(junctions.ravel(), 16),
     ]
@@ -154,7 +156,30 @@ def _junction_coefficients(currents: Floats) -> Floats:
     return curve(steps) - curve(steps, 2) / 6
 
 
-def _axis(fit: Callable[..., Any], knots: Floats, reach_below: float, reach_above: float) -> Floats:
+def _axes(samples: Samples) -> list[Floats]:
+    vbs, vds, overdrive = samples.grid
+    low, high = np.array([overdrive[0], overdrive[-1]]) / MARGIN
+    drain_high, body_low = vds[-1] / MARGIN, vbs[0] / MARGIN
+    axes = [
+        _axis(spline, overdrive, low, high, low - overdrive[0], overdrive[-1] - high),
+        _axis(spline, vds, -_BLEND, drain_high, _BLEND, vds[-1] - drain_high),
+        # A conducting junction holds the body near its last knot.
+        _axis(body_spline, vbs, body_low, vbs[-1], body_low - vbs[0], 0.25),
+    ]
+    # Far outside, a device keeps the capacitances with which it leaves: those of the gate, and of the drain.
+    charges = samples.halves[0].quantities[np.searchsorted(vbs, 0), ..., DRAIN_CHARGE:WHITE]
+    slopes = spline(charges[0], overdrive)([low, high], 1)
+    slopes[:, 0] = -slopes[:, 1:].sum(1) / 2  # Source and drain share alike, so that the halves still meet.
+    for far, slope in zip((_FAR_BELOW, _FAR_ABOVE), slopes, strict=True):
+        axes[0][far + DRAIN_CHARGE : far + WHITE] = slope
+    off = charges[:, np.searchsorted(overdrive, -0.5)]
+    axes[1][_FAR_ABOVE + DRAIN_CHARGE : _FAR_ABOVE + WHITE] = spline(off, vds)(drain_high, 1)
+    return axes
+
+
+def _axis(
+    fit: Callable[..., Any], knots: Floats, low: float, high: float, below: float, above: float
+) -> Floats:
     basis = fit(np.eye(len(knots)), knots)
     basis.c = np.eye(len(knots))
     starts = basis.t[3:-4]
@@ -166,7 +191,14 @@ def _axis(fit: Callable[..., Any], knots: Floats, reach_below: float, reach_abov
     # Each is stored as the sum of two numbers, or the spline would step at its knots.
     leading = polynomials.astype(TABLE_TYPE)
     axis = np.zeros(_AXIS)
-    axis[[_LOW, _HIGH, _REACH_BELOW, _REACH_ABOVE]] = knots[0], knots[-1], reach_below, reach_above
+    axis[[_LOW, _HIGH, _ROOM_BELOW, _ROOM_ABOVE, _FIRST, _LAST]] = (
+        low,
+        high,
+        below,
+        above,
+        knots[0],
+        knots[-1],
+    )
     axis[_EDGES:_POLYNOMIALS] = _padded(starts, MOST_KNOTS, float(np.finfo(TABLE_TYPE).max))
     axis[_POLYNOMIALS:][: 32 * len(starts)] = np.stack([leading, polynomials - leading], 1).ravel()
     return axis
@@ -224,14 +256,33 @@ def _onset(vds: Any, volts: float) -> tuple[Any, Any]:
 
 
 @inlined
-def _weights(data: Table, axis: int, voltage: float) -> tuple[int, Any, Any]:
-    """The first of the four coefficients that count at `voltage`, their weights, and the weights' slopes.
+def _number(data: Table, at: int) -> float:
+    return np.float64(data[np.uintp(at)])  # An unsigned index spares numba's test for a negative one.
 
-    Past an end the spline follows its tangent, ever more slowly, for no more than the axis' reach.
-    """
-    inside = min(max(voltage, np.float64(data[axis + _LOW])), np.float64(data[axis + _HIGH]))
+
+@inlined
+def _squeezed(data: Table, axis: int, voltage: float) -> tuple[float, float]:
+    """The voltage at which an axis is read, and its slope. Splines cannot be trusted far past their knots."""
+    inside = min(max(voltage, _number(data, axis + _LOW)), _number(data, axis + _HIGH))
+    beyond = voltage - inside
+    if beyond == 0:
+        return voltage, 1.0
+    fade = 1 / (1 + abs(beyond) / _number(data, axis + (_ROOM_ABOVE if beyond > 0 else _ROOM_BELOW)))
+    return inside + beyond * fade, fade * fade
+
+
+@inlined
+def _far(data: Table, axis: int, voltage: float) -> Any:
+    """The slopes by which the quantities make up for what squeezing takes from a voltage."""
+    return _eight(data, axis + (_FAR_ABOVE if voltage > 0 else _FAR_BELOW))
+
+
+@inlined
+def _weights(data: Table, axis: int, voltage: float, scale: float) -> tuple[int, Any, Any]:
+    """The first of the four coefficients that count at `voltage`, their weights, and the weights' slopes."""
+    inside = min(max(voltage, _number(data, axis + _FIRST)), _number(data, axis + _LAST))
     first = max(_count_bits(lane_bits(_edges(data, axis + _EDGES) <= inside)) - 1, 0)
-    distance = inside - data[axis + _EDGES + first]
+    distance = inside - _number(data, axis + _EDGES + first)
     at = axis + _POLYNOMIALS + 32 * first
     constant = _four(data, at) + _four(data, at + 16)
     linear = _four(data, at + 4) + _four(data, at + 20)
@@ -239,11 +290,9 @@ def _weights(data: Table, axis: int, voltage: float) -> tuple[int, Any, Any]:
     cube = _four(data, at + 12) + _four(data, at + 28)
     weights = constant + distance * (linear + distance * (square + distance * cube))
     slopes = linear + distance * (2 * square + 3 * distance * cube)
-    beyond = voltage - inside
-    if beyond != 0:
-        fade = 1 / (1 + abs(beyond) / data[axis + (_REACH_ABOVE if beyond > 0 else _REACH_BELOW)])
-        return first, weights + beyond * fade * slopes, fade * fade * slopes
-    return first, weights, slopes
+    if voltage != inside:
+        weights += (voltage - inside) * slopes
+    return first, weights, scale * slopes
 
 
 @inlined
@@ -274,13 +323,22 @@ def _half(data: Table, start: int, vgs: float, vds: float, vbs: float, exchanged
     """The pins' currents and charges and the noise by one half, and their slopes by vgs, vds and vbs."""
     if exchanged:
         vgs, vds, vbs = vgs - vds, -vds, vbs - vds
-    first_b, weights_b, slopes_b = _weights(data, start + _VBS, vbs)
-    first_d, weights_d, slopes_d = _weights(data, start + _VDS, vds)
+    read_b, scale_b = _squeezed(data, start + _VBS, vbs)
+    first_b, weights_b, slopes_b = _weights(data, start + _VBS, read_b, scale_b)
+    read_d, scale_d = _squeezed(data, start + _VDS, vds)
+    first_d, weights_d, slopes_d = _weights(data, start + _VDS, read_d, scale_d)
     threshold = _four(data, start + _THRESHOLD + first_b)
-    first_g, weights_g, slopes_g = _weights(data, start + _OVERDRIVE, vgs - _total(weights_b * threshold))
+    overdrive = vgs - _total(weights_b * threshold)
+    read_g, scale_g = _squeezed(data, start + _OVERDRIVE, overdrive)
+    first_g, weights_g, slopes_g = _weights(data, start + _OVERDRIVE, read_g, scale_g)
 
-    row, plane = int(data[start + _ROW]), int(data[start + _PLANE])
-    corner = start + int(data[start + (_REVERSE if exchanged else _FORWARD)]) + first_b * plane + 8 * first_g
+    row, plane = int(_number(data, start + _ROW)), int(_number(data, start + _PLANE))
+    corner = (
+        start
+        + int(_number(data, start + (_REVERSE if exchanged else _FORWARD)))
+        + first_b * plane
+        + 8 * first_g
+    )
     value = by_g = by_d = by_b = leak = leak_by_g = leak_by_b = 0 * _eight(data, start)
     for layer in range(4):
         at = corner + layer * plane
@@ -299,14 +357,21 @@ def _half(data: Table, start: int, vgs: float, vds: float, vbs: float, exchanged
         by_g += weight * _combined(weights_d, (a_by_g, b_by_g, c_by_g, d_by_g))
         by_d += weight * _combined(slopes_d, (a, b, c, d))
         by_b += slope * here
+    if scale_g * scale_d < 1:
+        far_g, far_d = _far(data, start + _OVERDRIVE, overdrive), _far(data, start + _VDS, vds)
+        value += (overdrive - read_g) * far_g + (vds - read_d) * far_d
+        by_g += (1 - scale_g) * far_g
+        by_d += (1 - scale_d) * far_d
     body_effect = _total(slopes_b * threshold)
     by_b -= body_effect * by_g
     leak_by_b -= body_effect * leak_by_g
 
-    factor, factor_by_d = _onset(vds, np.float64(data[start + _VOLTS]))
+    factor, factor_by_d = _onset(vds, _number(data, start + _VOLTS))
     saturated = math.exp(item(value, CHANNEL))
     channel = factor * saturated
-    flicker = math.exp(item(value, FLICKER) + data[start + _FLICKER_POWER] * math.log(abs(factor) + 1e-30))
+    flicker = math.exp(
+        item(value, FLICKER) + _number(data, start + _FLICKER_POWER) * math.log(abs(factor) + 1e-30)
+    )
     value = _replaced(_replaced(value, WHITE, math.exp(item(value, WHITE))), FLICKER, flicker)
     value = _pins(value, channel + item(leak, 0), exchanged)
     by_g = _pins(by_g, channel * item(by_g, CHANNEL) + item(leak_by_g, 0), exchanged)
@@ -318,8 +383,8 @@ def _half(data: Table, start: int, vgs: float, vds: float, vbs: float, exchanged
 @inlined
 def _junction(data: Table, start: int, side: int, voltage: float) -> tuple[float, float]:
     """The current from the bulk to the source (0) or the drain (1), and its slope. Both ends are straight."""
-    count = int(data[start + _JUNCTION_COUNT])
-    steps = (voltage - data[start + _JUNCTION_LOWEST]) / JUNCTION_STEP
+    count = int(_number(data, start + _JUNCTION_COUNT))
+    steps = (voltage - _number(data, start + _JUNCTION_LOWEST)) / JUNCTION_STEP
     inside = min(steps, count - 3.0) if steps > 0 else 0.0
     first = min(int(inside), count - 4)
     four = _four(data, start + _JUNCTIONS + side * count + first)
@@ -340,7 +405,7 @@ def look_up(data: Table, start: int, vgs: float, vds: float, vbs: float, out: Fl
     rest. Rows 24 to 26 are the noise from drain to source: the white density in A²/Hz, the flicker
     density at 1 Hz, and the exponent of the frequency by which flicker falls.
     """
-    polarity = np.float64(data[start + _POLARITY])
+    polarity = _number(data, start + _POLARITY)
     vgs, vds, vbs = polarity * vgs, polarity * vds, polarity * vbs
     value, by_g, by_d, by_b = _half(data, start, vgs, vds, vbs, vds < 0)
     if abs(vds) < _BLEND:
@@ -362,7 +427,7 @@ def look_up(data: Table, start: int, vgs: float, vds: float, vbs: float, out: Fl
             out[row + 3, lane] = item(by_b, quantity)
     out[24, lane] = item(value, WHITE)
     out[25, lane] = item(value, FLICKER)
-    out[26, lane] = data[start + _FLICKER_EXPONENT]
+    out[26, lane] = _number(data, start + _FLICKER_EXPONENT)
 
     to_source, source_conductance = _junction(data, start, 0, vbs)
     to_drain, drain_conductance = _junction(data, start, 1, vbs - vds)

@@ -11,6 +11,7 @@ from .._embedded.models import Unsupported
 from ..devices.tables import (
     CHANNEL,
     JUNCTION_STEP,
+    MARGIN,
     MOST_KNOTS,
     Floats,
     Grid,
@@ -109,11 +110,11 @@ def _body_knots(junctions: _Junctions, volts: float) -> Floats:
     conducting = (junctions.currents.sum(0) > 1e-5) & (junctions.voltages > 0)
     highest = np.clip(junctions.voltages[conducting].min(initial=1.0), 0.25, 0.75)
     forward = JUNCTION_STEP * np.round(np.array([0, 0.06, 0.3, 0.65, 1]) * highest / JUNCTION_STEP)
-    return np.concatenate([-_knots(volts, lambda v: 0.12 + 0.2 * v, 13)[:0:-1], forward])
+    return np.concatenate([-_knots(MARGIN * volts, lambda v: 0.12 + 0.2 * v, 13)[:0:-1], forward])
 
 
 def _drain_knots(volts: float) -> Floats:
-    return _knots(volts, lambda v: max(1 / 64, 0.12 * v), 48)
+    return _knots(MARGIN * volts, lambda v: max(1 / 64, 0.12 * v), 48)
 
 
 def _gate_knots(threshold: Floats, bend: float, volts: float) -> Floats:
@@ -123,8 +124,10 @@ def _gate_knots(threshold: Floats, bend: float, volts: float) -> Floats:
         widest = max(1 / 6, 0.2 * (depth - 2))  # Enough for the capacitance at the edge of accumulation.
         return min(max(finest, 0.2 * depth, depth - 16 * finest), widest)
 
-    below = _knots(max(volts + threshold.max(), 1.5), spacing_below, 28)
-    above = _knots(max(volts - threshold.min(), 1.5), lambda v: max(finest, 0.125 * v), MOST_KNOTS - 27)
+    below = _knots(MARGIN * max(volts + threshold.max(), 1.5), spacing_below, 28)
+    above = _knots(
+        MARGIN * max(volts - threshold.min(), 1.5), lambda v: max(finest, 0.125 * v), MOST_KNOTS - 27
+    )
     return np.concatenate([-below[:0:-1], above])
 
 
@@ -138,8 +141,12 @@ def _every_other(knots: Floats) -> NDArray[np.bool_]:
 def _threshold(tracer: Tracer, vbs: Floats, volts: float) -> tuple[Floats, float]:
     """The gate voltage at which the device turns on, for each vbs, and the width in volts of that bend."""
     step, end = 1 / 128, min(volts, 6) + 2
-    currents = tracer.transfer(-end, end, step, 0.01, vbs)
-    currents = np.maximum.accumulate(currents - currents[:, :1], axis=1)
+    currents = tracer.transfer(-end, end, step, 0, vbs) - tracer.transfer(-end, end, step, 0.01, vbs)
+    # Leaks bend the curves' low ends, and falling mobility their high ends.
+    past_peak = np.arange(currents.shape[1]) > currents.argmax(1)[:, None]
+    currents = np.where(past_peak, currents.max(1)[:, None], currents)
+    currents = np.minimum.accumulate(currents[:, ::-1], 1)[:, ::-1]
+    currents = np.maximum(currents - np.maximum(currents[:, :1], 0), 0)
     vgs = -end + step * np.arange(currents.shape[1])
     unbiased = currents[np.searchsorted(vbs, 0)]
     rises, bends = np.diff(unbiased), np.diff(unbiased, 2)
@@ -189,7 +196,7 @@ def _currents(tracer: Tracer, grid: Grid, threshold: Floats, junctions: _Junctio
     channel = (into_source[:, :1] - into_source)[:, 1:] / onset(vds[1:], volts)
     # Conducting junctions disturb each other through the body's resistance, whatever the gate does.
     conducting = (vbs > 0) & (to_source + to_drain[:, :1] > 1e-9)
-    disturbance = np.where(conducting, channel[..., :1], 0)
+    disturbance = np.where(conducting, channel[..., [np.searchsorted(grid.overdrive, -1.2)]], 0)
     channel -= disturbance
     least = _LEAST_CURRENT + 1e-2 * abs(disturbance) + 1e-5 * abs(to_source)
     logarithm = spline(_logarithm(channel, channel > least, grid.overdrive), measured[1:], 1)(grid.vds)

@@ -44,13 +44,13 @@ class Tracer:
         return self.polarity * _vectors(plot, ["vs#branch", "vd#branch"])
 
     def transfer(self, lowest: float, highest: float, step: float, vds: float, vbs: Floats) -> Floats:
-        """[vbs, vgs]: the drain's current."""
-        lines = ["vg g 0 0"]
+        """[vbs, vgs]: the current into the source."""
+        lines = ["vg g 0 0", f"vd d 0 {self._volts(vds)}"]
         for k, voltage in enumerate(vbs):
-            lines += [f"vd{k} d{k} 0 {self._volts(vds)}", f"vb{k} b{k} 0 {self._volts(voltage)}"]
-            lines.append(self._device(k, f"d{k}", "g", "0", f"b{k}"))
+            lines += [f"vs{k} s{k} 0 0", f"vb{k} b{k} 0 {self._volts(voltage)}"]
+            lines.append(self._device(k, "d", "g", f"s{k}", f"b{k}"))
         (plot,) = self._run(lines, [f"dc vg {self._range(lowest, highest, step)}"])
-        return self._into(plot, "d", len(vbs))[0]
+        return self._into(plot, "s", len(vbs))[0]
 
     def currents(self, grid: Grid, threshold: Floats) -> Floats:
         """[source, gate or bulk; vbs, vds, overdrive]: the current into the pin."""
