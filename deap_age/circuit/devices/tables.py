@@ -3,11 +3,11 @@
 A table is made of cubic splines, in the voltages of an n-channel device. It has two halves: one for
 vds > 0, and one with source and drain exchanged, which in a symmetric device is the same one. The axes
 of a half are the overdrive vgs − threshold(vbs), vds and vbs. Measuring the gate from the threshold keeps
-the bend between weak and strong inversion in one place, where the knots are dense. The two junctions
-have fine tables of their own, each in one voltage.
+the bend between weak and strong inversion in one place, where the knots are dense. What bends sharply
+along some other voltage has a fine curve of its own: each junction's current, and the charge between the gate
+and the bulk of a device that is off.
 
-In the flat array there follow each other a header, the three axes, the threshold, the two junctions and
-the halves.
+In the flat array there follow each other a header, the three axes, the threshold, the curves and the halves.
 """
 
 import math
@@ -35,11 +35,13 @@ Table = NDArray[TABLE_TYPE]
 CHANNEL, GATE, BULK, DRAIN_CHARGE, GATE_CHARGE, BULK_CHARGE, WHITE, FLICKER = range(8)
 """The quantities of a half. The channel current is `onset` × exp(CHANNEL), the white noise is exp(WHITE), and
 the flicker noise is `onset` ** flicker_power × exp(FLICKER). GATE and BULK are the currents into those pins,
-without the junctions'."""
+and they and the charges leave out the curves."""
+SOURCE_JUNCTION, DRAIN_JUNCTION, BODY_CHARGE = range(3)
+"""The curves: the currents from the bulk by vbs and by vbd, and the gate's charge by vgb."""
 MOST_KNOTS = 64
 MARGIN = 1.25
 """The knots reach this many times as far as the table is true. All voltages beyond are squeezed in between."""
-JUNCTION_STEP = 1 / 128
+CURVE_STEP = 1 / 128
 
 _KNEE = 1 / 8
 _BLEND = 1e-4
@@ -47,7 +49,7 @@ _BLEND = 1e-4
 
 # The header.
 _POLARITY, _VOLTS, _FLICKER_POWER, _FLICKER_EXPONENT = range(4)
-_JUNCTION_LOWEST, _JUNCTION_COUNT, _ROW, _PLANE, _FORWARD, _REVERSE, _CHARGE_ERROR = range(4, 11)
+_CURVES_LOWEST, _CURVE_LENGTH, _ROW, _PLANE, _FORWARD, _REVERSE, _CHARGE_ERROR = range(4, 11)
 # An axis. It is true from low to high, and squeezes the voltages beyond into the room below and above. Then
 # come its outer knots, the quantities' slopes far below and above, its intervals' edges, and their polynomials.
 _LOW, _HIGH, _ROOM_BELOW, _ROOM_ABOVE, _FIRST, _LAST = range(6)
@@ -56,7 +58,7 @@ _EDGES = 32
 _POLYNOMIALS = _EDGES + MOST_KNOTS
 _AXIS = _POLYNOMIALS + 32 * MOST_KNOTS
 _OVERDRIVE, _VDS, _VBS, _THRESHOLD = range(16, 17 + 3 * _AXIS, _AXIS)
-_JUNCTIONS = _THRESHOLD + MOST_KNOTS
+_CURVES = _THRESHOLD + MOST_KNOTS
 
 
 class Grid(NamedTuple):
@@ -82,9 +84,9 @@ class Samples(NamedTuple):
     grid: Grid
     threshold: Floats
     """[vbs]"""
-    junction_lowest: float
-    junctions: Floats
-    """[source or drain, voltage]: the current from the bulk, in steps of `JUNCTION_STEP` from the lowest."""
+    curves_lowest: float
+    curves: Floats
+    """[curve, voltage], in steps of `CURVE_STEP` from the lowest."""
     halves: Sequence[Half]
     """One for a symmetric device, and otherwise two."""
     flicker_power: float
@@ -101,16 +103,16 @@ def pack(samples: Samples) -> Table:
     """The table whose splines pass through the samples. Its length is a multiple of 16."""
     grid = samples.grid
     halves = [_half_coefficients(half, grid) for half in samples.halves]
-    junctions = _junction_coefficients(samples.junctions)
+    curves = _curve_coefficients(samples.curves)
     middle = [
         *_axes(samples),
         _padded(body_spline(samples.threshold, grid.vbs).c, MOST_KNOTS),
-        _padded(junctions.ravel(), 16),
+        _padded(curves.ravel(), 16),
     ]
     header = np.zeros(_OVERDRIVE)
     header[[_POLARITY, _VOLTS, _CHARGE_ERROR]] = samples.polarity, samples.volts, samples.charge_error
     header[[_FLICKER_POWER, _FLICKER_EXPONENT]] = samples.flicker_power, samples.flicker_exponent
-    header[[_JUNCTION_LOWEST, _JUNCTION_COUNT]] = samples.junction_lowest, junctions.shape[1]
+    header[[_CURVES_LOWEST, _CURVE_LENGTH]] = samples.curves_lowest, curves.shape[1]
     header[[_ROW, _PLANE]] = halves[0][0, 0].size, halves[0][0].size
     header[_FORWARD] = header.size + sum(map(len, middle))
     header[_REVERSE] = header[_FORWARD] + (len(halves) - 1) * halves[0].size
@@ -143,16 +145,18 @@ def body_spline(values: Floats, vbs: Floats, axis: int = 0) -> Any:
 
 
 def _half_coefficients(half: Half, grid: Grid) -> Floats:
-    """[vbs, row, overdrive, quantity]. Row 0 begins with the source's leak, and the others go with vds."""
+    """[vbs, row, overdrive, quantity]. The rows go with vds, but for the first, which holds the source's leak."""
     rows = np.pad(spline(half.quantities, grid.vds, 1).c, [(1, 0), (0, 0), (0, 0), (0, 0)])
     rows[0, :, :, 0] = half.source_leak
-    return np.moveaxis(spline(body_spline(rows, grid.vbs, 1).c, grid.overdrive, 2).c, 0, 2)
+    found = np.moveaxis(spline(body_spline(rows, grid.vbs, 1).c, grid.overdrive, 2).c, 0, 2)
+    found[:, 0] = found[:, 0].swapaxes(1, 2).reshape(found[:, 0].shape)  # The leak's lie side by side.
+    return found
 
 
-def _junction_coefficients(currents: Floats) -> Floats:
+def _curve_coefficients(curves: Floats) -> Floats:
     """Those of evenly spaced B-splines, from one step below the lowest voltage to one above the highest."""
-    steps = np.arange(-1.0, currents.shape[1] + 1)
-    curve = spline(currents, steps[1:-1], 1)
+    steps = np.arange(-1.0, curves.shape[1] + 1)
+    curve = spline(curves, steps[1:-1], 1)
     return curve(steps) - curve(steps, 2) / 6
 
 
@@ -333,30 +337,24 @@ def _half(data: Table, start: int, vgs: float, vds: float, vbs: float, exchanged
     first_g, weights_g, slopes_g = _weights(data, start + _OVERDRIVE, read_g, scale_g)
 
     row, plane = int(_number(data, start + _ROW)), int(_number(data, start + _PLANE))
-    corner = (
-        start
-        + int(_number(data, start + (_REVERSE if exchanged else _FORWARD)))
-        + first_b * plane
-        + 8 * first_g
-    )
-    value = by_g = by_d = by_b = leak = leak_by_g = leak_by_b = 0 * _eight(data, start)
+    first_plane = start + int(_number(data, start + (_REVERSE if exchanged else _FORWARD))) + first_b * plane
+    value = by_g = by_d = by_b = 0 * _eight(data, start)
     for layer in range(4):
-        at = corner + layer * plane
-        weight, slope = item(weights_b, layer), item(slopes_b, layer)
-        here, here_by_g = _along(data, at, weights_g, slopes_g)
-        leak += weight * here
-        leak_by_g += weight * here_by_g
-        leak_by_b += slope * here
-        at += (first_d + 1) * row
+        at = first_plane + layer * plane + (first_d + 1) * row + 8 * first_g
         a, a_by_g = _along(data, at, weights_g, slopes_g)
         b, b_by_g = _along(data, at + row, weights_g, slopes_g)
         c, c_by_g = _along(data, at + 2 * row, weights_g, slopes_g)
         d, d_by_g = _along(data, at + 3 * row, weights_g, slopes_g)
-        here = _combined(weights_d, (a, b, c, d))
+        here, weight = _combined(weights_d, (a, b, c, d)), item(weights_b, layer)
         value += weight * here
         by_g += weight * _combined(weights_d, (a_by_g, b_by_g, c_by_g, d_by_g))
         by_d += weight * _combined(slopes_d, (a, b, c, d))
-        by_b += slope * here
+        by_b += item(slopes_b, layer) * here
+    at = first_plane + first_g
+    leaks = _four(data, at), _four(data, at + plane), _four(data, at + 2 * plane), _four(data, at + 3 * plane)
+    here = _combined(weights_b, leaks)
+    leak, leak_by_g = _total(weights_g * here), _total(slopes_g * here)
+    leak_by_b = _total(weights_g * _combined(slopes_b, leaks))
     if scale_g * scale_d < 1:
         far_g, far_d = _far(data, start + _OVERDRIVE, overdrive), _far(data, start + _VDS, vds)
         value += (overdrive - read_g) * far_g + (vds - read_d) * far_d
@@ -373,27 +371,27 @@ def _half(data: Table, start: int, vgs: float, vds: float, vbs: float, exchanged
         item(value, FLICKER) + _number(data, start + _FLICKER_POWER) * math.log(abs(factor) + 1e-30)
     )
     value = _replaced(_replaced(value, WHITE, math.exp(item(value, WHITE))), FLICKER, flicker)
-    value = _pins(value, channel + item(leak, 0), exchanged)
-    by_g = _pins(by_g, channel * item(by_g, CHANNEL) + item(leak_by_g, 0), exchanged)
+    value = _pins(value, channel + leak, exchanged)
+    by_g = _pins(by_g, channel * item(by_g, CHANNEL) + leak_by_g, exchanged)
     by_d = _pins(by_d, channel * item(by_d, CHANNEL) + factor_by_d * saturated, exchanged)
-    by_b = _pins(by_b, channel * item(by_b, CHANNEL) + item(leak_by_b, 0), exchanged)
+    by_b = _pins(by_b, channel * item(by_b, CHANNEL) + leak_by_b, exchanged)
     return value, by_g, -(by_g + by_d + by_b) if exchanged else by_d, by_b
 
 
 @inlined
-def _junction(data: Table, start: int, side: int, voltage: float) -> tuple[float, float]:
-    """The current from the bulk to the source (0) or the drain (1), and its slope. Both ends are straight."""
-    count = int(_number(data, start + _JUNCTION_COUNT))
-    steps = (voltage - _number(data, start + _JUNCTION_LOWEST)) / JUNCTION_STEP
+def _curve(data: Table, start: int, curve: int, voltage: float) -> tuple[float, float]:
+    """A curve's value and slope. It goes straight on past both ends."""
+    count = int(_number(data, start + _CURVE_LENGTH))
+    steps = (voltage - _number(data, start + _CURVES_LOWEST)) / CURVE_STEP
     inside = min(steps, count - 3.0) if steps > 0 else 0.0
     first = min(int(inside), count - 4)
-    four = _four(data, start + _JUNCTIONS + side * count + first)
+    four = _four(data, start + _CURVES + curve * count + first)
     a, b, c, d = item(four, 0), item(four, 1), item(four, 2), item(four, 3)
     linear, square, cube = (c - a) * 0.5, (a + c) * 0.5 - b, (d - a) * (1 / 6) + (b - c) * 0.5
     t = inside - first
     slope = linear + t * (2 * square + 3 * t * cube)
-    current = b + square * (1 / 3) + t * (linear + t * (square + t * cube))
-    return current + slope * (steps - inside), slope / JUNCTION_STEP
+    value = b + square * (1 / 3) + t * (linear + t * (square + t * cube))
+    return value + slope * (steps - inside), slope / CURVE_STEP
 
 
 @inner
@@ -429,11 +427,16 @@ def look_up(data: Table, start: int, vgs: float, vds: float, vbs: float, out: Fl
     out[25, lane] = item(value, FLICKER)
     out[26, lane] = _number(data, start + _FLICKER_EXPONENT)
 
-    to_source, source_conductance = _junction(data, start, 0, vbs)
-    to_drain, drain_conductance = _junction(data, start, 1, vbs - vds)
+    to_source, source_conductance = _curve(data, start, SOURCE_JUNCTION, vbs)
+    to_drain, drain_conductance = _curve(data, start, DRAIN_JUNCTION, vbs - vds)
     out[0, lane] -= polarity * to_drain
     out[2, lane] += drain_conductance
     out[3, lane] -= drain_conductance
     out[16, lane] += polarity * (to_source + to_drain)
     out[18, lane] -= drain_conductance
     out[19, lane] += source_conductance + drain_conductance
+    charge, capacitance = _curve(data, start, BODY_CHARGE, vgs - vbs)
+    for row, sign in ((12, 1), (20, -1)):
+        out[row, lane] += sign * polarity * charge
+        out[row + 1, lane] += sign * capacitance
+        out[row + 3, lane] -= sign * capacitance

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .._embedded.models import Unsupported
 from ..devices.tables import (
     CHANNEL,
-    JUNCTION_STEP,
+    CURVE_STEP,
     MARGIN,
     MOST_KNOTS,
     Floats,
@@ -66,7 +66,11 @@ def characterise(tracer: Tracer, volts: float) -> Samples:
     # Capacitances and noise cost ten times as much as currents, and can do with fewer points.
     kept = (vbs > 0) | _every_other(vbs)
     sparse = Grid(vbs[kept], np.maximum(grid.vds[_every_other(grid.vds)], _NEAR_ZERO), grid.overdrive)
-    capacitances = [_resampled(one.capacitances(sparse, threshold[kept]), sparse, grid, 1) for one in tracers]
+    body_charge = _body_charge(tracer, junctions.voltages, vbs[0], threshold[0])
+    capacitances = [
+        _resampled(_capacitances(one, sparse, threshold[kept], body_charge), sparse, grid, 1)
+        for one in tracers
+    ]
     charges = _charges(capacitances, channels, grid, threshold, volts)
     noises = [
         _noise(one, channel, sparse, threshold[kept], grid, volts)
@@ -81,8 +85,8 @@ def characterise(tracer: Tracer, volts: float) -> Samples:
         volts=volts,
         grid=grid,
         threshold=threshold,
-        junction_lowest=junctions.voltages[0],
-        junctions=junctions.currents,
+        curves_lowest=junctions.voltages[0],
+        curves=np.vstack([junctions.currents, body_charge(junctions.voltages)]),
         halves=halves,
         flicker_power=noises[0].flicker_power,
         flicker_exponent=noises[0].flicker_exponent,
@@ -91,16 +95,17 @@ def characterise(tracer: Tracer, volts: float) -> Samples:
 
 
 def _junctions(tracer: Tracer, volts: float) -> _Junctions:
-    currents = tracer.junctions(-2 * volts, 1.5, JUNCTION_STEP)
-    voltages = -2 * volts + JUNCTION_STEP * np.arange(currents.shape[1])
+    lowest = -2 * MARGIN * volts
+    currents = tracer.junctions(lowest, 1.5, CURVE_STEP)
+    voltages = lowest + CURVE_STEP * np.arange(currents.shape[1])
     tame = abs(currents).max(0) < 10  # Some models' exponentials have no limit.
     return _Junctions(voltages[tame], currents[:, tame])
 
 
 def _knots(end: float, spacing: Callable[[float], float], most: int) -> Floats:
-    """Up to `most` knots from 0 to `end`, about `spacing` apart, on whole steps of the junctions."""
-    places = np.arange(0, end + JUNCTION_STEP, JUNCTION_STEP)
-    counted = np.cumsum([0, *(JUNCTION_STEP / spacing(place) for place in places[:-1])])
+    """Up to `most` knots from 0 to `end`, about `spacing` apart, on whole steps of the curves."""
+    places = np.arange(0, end + CURVE_STEP, CURVE_STEP)
+    counted = np.cumsum([0, *(CURVE_STEP / spacing(place) for place in places[:-1])])
     count = int(np.clip(round(counted[-1]) + 1, 3, most))
     return np.unique(places[np.searchsorted(counted, np.linspace(0, counted[-1], count))])
 
@@ -109,7 +114,7 @@ def _body_knots(junctions: _Junctions, volts: float) -> Floats:
     """They end where the junctions' current begins to hide the channel's."""
     conducting = (junctions.currents.sum(0) > 1e-5) & (junctions.voltages > 0)
     highest = np.clip(junctions.voltages[conducting].min(initial=1.0), 0.25, 0.75)
-    forward = JUNCTION_STEP * np.round(np.array([0, 0.06, 0.3, 0.65, 1]) * highest / JUNCTION_STEP)
+    forward = CURVE_STEP * np.round(np.array([0, 0.06, 0.3, 0.65, 1]) * highest / CURVE_STEP)
     return np.concatenate([-_knots(MARGIN * volts, lambda v: 0.12 + 0.2 * v, 13)[:0:-1], forward])
 
 
@@ -118,13 +123,12 @@ def _drain_knots(volts: float) -> Floats:
 
 
 def _gate_knots(threshold: Floats, bend: float, volts: float) -> Floats:
-    finest = np.clip(bend / 4, JUNCTION_STEP, 1 / 32)
-
-    def spacing_below(depth: float) -> float:
-        widest = max(1 / 6, 0.2 * (depth - 2))  # Enough for the capacitance at the edge of accumulation.
-        return min(max(finest, 0.2 * depth, depth - 16 * finest), widest)
-
-    below = _knots(MARGIN * max(volts + threshold.max(), 1.5), spacing_below, 28)
+    finest = np.clip(bend / 4, CURVE_STEP, 1 / 32)
+    below = _knots(
+        MARGIN * max(volts + threshold.max(), 1.5),
+        lambda v: min(max(finest, 0.2 * v, v - 16 * finest), 0.25 + v / 16),
+        28,
+    )
     above = _knots(
         MARGIN * max(volts - threshold.min(), 1.5), lambda v: max(finest, 0.125 * v), MOST_KNOTS - 27
     )
@@ -221,6 +225,23 @@ def _check_between_knots(
         raise Unsupported(f"{tracer.title} cannot be tabulated, since its current is too rough for a spline")
 
 
+def _body_charge(tracer: Tracer, voltages: Floats, vbs: float, threshold: float) -> Any:
+    """The gate's charge on the bulk as a spline in vgb, measured where body bias keeps the device off."""
+    vgb = np.arange(-2.5, np.clip(threshold - vbs - 0.5, -2, 1.5), 1 / 24)
+    probe = Grid(np.array([vbs]), np.array([_NEAR_ZERO]), vgb)
+    capacitances = -tracer.capacitances(probe, probe.vbs)[2, 0, 0, :, 1]
+    return spline(spline(capacitances, vgb)(np.clip(voltages, vgb[0], vgb[-1])), voltages).antiderivative()
+
+
+def _capacitances(tracer: Tracer, grid: Grid, threshold: Floats, body_charge: Any) -> Floats:
+    """The tracer's, without that of the body's charge."""
+    vgb = grid.overdrive + (threshold - grid.vbs)[:, None, None]
+    body = body_charge(np.clip(vgb, body_charge.t[0], body_charge.t[-1]), 1)
+    return tracer.capacitances(grid, threshold) - np.multiply.outer(
+        np.multiply.outer([1, 0, -1], body), [0, 1, -1]
+    )
+
+
 def _integral(values: Floats, knots: Floats, axis: int, start: int) -> Floats:
     """Along an axis of the grid, from the knot numbered `start`."""
     found = (spline if axis else body_spline)(values, knots, axis).antiderivative()(knots)
@@ -288,7 +309,8 @@ def _noise(
     white, flicker, exponent = _separated(densities)
     # What is left where the device is quietest, and off, is not the channel's.
     off = np.where(wanted & (sparse.overdrive < 0), white, np.inf)
-    white = np.where(np.arange(len(wanted)) > off.argmin(-1)[..., None], white - off.min(-1)[..., None], 0)
+    floor = off.min(-1)[..., None]
+    white = np.where((np.arange(len(wanted)) > off.argmin(-1)[..., None]) & (white > 1.01 * floor), white - floor, 0)
     # At high overdrives, some models' noise falls through zero and ends without a value.
     white = np.fmax(white, 0.1 * np.fmax.accumulate(white, -1))
     flicker = np.where(flicker > 0, flicker, np.maximum.accumulate(flicker, -1))

@@ -33,7 +33,7 @@ from .tracer import Tracer
 DISK_BYTES = 2**30
 MEMORY_BYTES = 2**28
 
-_RANGES = (2, 4, 6, 12, 24, 48, 96)
+_RANGES = (1.25, 2, 4, 6, 12, 24, 48, 96)
 _CHARGE_TOLERANCE = 0.1
 _POLARITIES = {"nmos": 1.0, "pmos": -1.0}
 _HIDDEN_STATES = {
