@@ -24,6 +24,7 @@ from deap_common.kernels import inlined, inner
 
 from ..._simd import Vector, lane_bits
 from ..._simd import lane as item
+from .._embedded.semiconductors import exp
 
 TABLE_TYPE = np.float32
 ROWS = 27
@@ -40,7 +41,7 @@ SOURCE_JUNCTION, DRAIN_JUNCTION, BODY_CHARGE = range(3)
 """The curves: the currents from the bulk by vbs and by vbd, and the gate's charge by vgb."""
 MOST_KNOTS = 64
 MARGIN = 1.25
-"""The knots reach this many times as far as the table is true. All voltages beyond are squeezed in between."""
+"""The knots reach this many times as far as the table is true, to take the voltages that lie beyond."""
 CURVE_STEP = 1 / 128
 
 _KNEE = 1 / 8
@@ -51,7 +52,7 @@ _BLEND = 1e-4
 _POLARITY, _VOLTS, _FLICKER_POWER, _FLICKER_EXPONENT = range(4)
 _CURVES_LOWEST, _CURVE_LENGTH, _ROW, _PLANE, _FORWARD, _REVERSE, _CHARGE_ERROR = range(4, 11)
 # An axis. It is true from low to high, and squeezes the voltages beyond into the room below and above. Then
-# come its outer knots, the quantities' slopes far below and above, its intervals' edges, and their polynomials.
+# come its outer knots, the quantities' slopes far below and above, and its intervals' edges and cubics.
 _LOW, _HIGH, _ROOM_BELOW, _ROOM_ABOVE, _FIRST, _LAST = range(6)
 _FAR_BELOW, _FAR_ABOVE = 16, 24
 _EDGES = 32
@@ -145,7 +146,7 @@ def body_spline(values: Floats, vbs: Floats, axis: int = 0) -> Any:
 
 
 def _half_coefficients(half: Half, grid: Grid) -> Floats:
-    """[vbs, row, overdrive, quantity]. The rows go with vds, but for the first, which holds the source's leak."""
+    """[vbs, row, overdrive, quantity]. The first row holds the source's leak, and the rest go with vds."""
     rows = np.pad(spline(half.quantities, grid.vds, 1).c, [(1, 0), (0, 0), (0, 0), (0, 0)])
     rows[0, :, :, 0] = half.source_leak
     found = np.moveaxis(spline(body_spline(rows, grid.vbs, 1).c, grid.overdrive, 2).c, 0, 2)
@@ -322,7 +323,7 @@ def _pins(quantities: Any, from_source: float, exchanged: bool) -> Any:
     return _replaced(quantities, CHANNEL, from_source - item(quantities, GATE) - item(quantities, BULK))
 
 
-@inner
+@inlined
 def _half(data: Table, start: int, vgs: float, vds: float, vbs: float, exchanged: bool) -> Any:
     """The pins' currents and charges and the noise by one half, and their slopes by vgs, vds and vbs."""
     if exchanged:
@@ -365,12 +366,11 @@ def _half(data: Table, start: int, vgs: float, vds: float, vbs: float, exchanged
     leak_by_b -= body_effect * leak_by_g
 
     factor, factor_by_d = _onset(vds, _number(data, start + _VOLTS))
-    saturated = math.exp(item(value, CHANNEL))
+    grown, power = exp(value), _number(data, start + _FLICKER_POWER)
+    saturated = item(grown, CHANNEL)
     channel = factor * saturated
-    flicker = math.exp(
-        item(value, FLICKER) + _number(data, start + _FLICKER_POWER) * math.log(abs(factor) + 1e-30)
-    )
-    value = _replaced(_replaced(value, WHITE, math.exp(item(value, WHITE))), FLICKER, flicker)
+    flicker = item(grown, FLICKER) * (factor * factor if power == 2 else abs(factor) ** power)
+    value = _replaced(_replaced(value, WHITE, item(grown, WHITE)), FLICKER, flicker)
     value = _pins(value, channel + leak, exchanged)
     by_g = _pins(by_g, channel * item(by_g, CHANNEL) + leak_by_g, exchanged)
     by_d = _pins(by_d, channel * item(by_d, CHANNEL) + factor_by_d * saturated, exchanged)
@@ -405,6 +405,9 @@ def look_up(data: Table, start: int, vgs: float, vds: float, vbs: float, out: Fl
     """
     polarity = _number(data, start + _POLARITY)
     vgs, vds, vbs = polarity * vgs, polarity * vds, polarity * vbs
+    to_source, source_conductance = _curve(data, start, SOURCE_JUNCTION, vbs)
+    to_drain, drain_conductance = _curve(data, start, DRAIN_JUNCTION, vbs - vds)
+    charge, capacitance = _curve(data, start, BODY_CHARGE, vgs - vbs)
     value, by_g, by_d, by_b = _half(data, start, vgs, vds, vbs, vds < 0)
     if abs(vds) < _BLEND:
         # The halves meet in value, but a compact model's own capacitances may jump here.
@@ -427,15 +430,12 @@ def look_up(data: Table, start: int, vgs: float, vds: float, vbs: float, out: Fl
     out[25, lane] = item(value, FLICKER)
     out[26, lane] = _number(data, start + _FLICKER_EXPONENT)
 
-    to_source, source_conductance = _curve(data, start, SOURCE_JUNCTION, vbs)
-    to_drain, drain_conductance = _curve(data, start, DRAIN_JUNCTION, vbs - vds)
     out[0, lane] -= polarity * to_drain
     out[2, lane] += drain_conductance
     out[3, lane] -= drain_conductance
     out[16, lane] += polarity * (to_source + to_drain)
     out[18, lane] -= drain_conductance
     out[19, lane] += source_conductance + drain_conductance
-    charge, capacitance = _curve(data, start, BODY_CHARGE, vgs - vbs)
     for row, sign in ((12, 1), (20, -1)):
         out[row, lane] += sign * polarity * charge
         out[row + 1, lane] += sign * capacitance

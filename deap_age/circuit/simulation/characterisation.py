@@ -50,7 +50,7 @@ class _Noise(NamedTuple):
 
 
 def characterise(tracer: Tracer, volts: float) -> Samples:
-    """Measure a device whose pins differ by up to `volts`. Raises `Unsupported` if splines cannot follow it."""
+    """Measure a device whose pins differ by up to `volts`, or raise `Unsupported` if no spline follows it."""
     junctions = _junctions(tracer, volts)
     vbs = _body_knots(junctions, volts)
     threshold, bend = _threshold(tracer, vbs, volts)
@@ -113,7 +113,7 @@ def _knots(end: float, spacing: Callable[[float], float], most: int) -> Floats:
 def _body_knots(junctions: _Junctions, volts: float) -> Floats:
     """They end where the junctions' current begins to hide the channel's."""
     conducting = (junctions.currents.sum(0) > 1e-5) & (junctions.voltages > 0)
-    highest = np.clip(junctions.voltages[conducting].min(initial=1.0), 0.25, 0.75)
+    highest = np.clip(junctions.voltages[conducting].min(initial=1.0), 0.125, 0.75)
     forward = CURVE_STEP * np.round(np.array([0, 0.06, 0.3, 0.65, 1]) * highest / CURVE_STEP)
     return np.concatenate([-_knots(MARGIN * volts, lambda v: 0.12 + 0.2 * v, 13)[:0:-1], forward])
 
@@ -153,8 +153,11 @@ def _threshold(tracer: Tracer, vbs: Floats, volts: float) -> tuple[Floats, float
     currents = np.maximum(currents - np.maximum(currents[:, :1], 0), 0)
     vgs = -end + step * np.arange(currents.shape[1])
     unbiased = currents[np.searchsorted(vbs, 0)]
-    rises, bends = np.diff(unbiased), np.diff(unbiased, 2)
-    if not bends.max() > _LEAST_CURRENT:
+    # Half a volt above its threshold a device is surely on. Far higher, its model may have bends of its own.
+    surely_on = (unbiased[1:] > 1e-4 * unbiased[-1]) & (np.diff(unbiased) < 2 * step * unbiased[1:])
+    rises = np.diff(unbiased[: surely_on.argmax() + 2])
+    bends = np.diff(rises)
+    if not bends.max(initial=0) > _LEAST_CURRENT:
         raise Unsupported(f"{tracer.title} cannot be tabulated, since no gate voltage turns it on and off")
     # A model without weak inversion bends most where it passes nothing.
     level = max(unbiased[bends.argmax() + 1], 0.2 * rises.max())
@@ -205,9 +208,13 @@ def _currents(tracer: Tracer, grid: Grid, threshold: Floats, junctions: _Junctio
     least = _LEAST_CURRENT + 1e-2 * abs(disturbance) + 1e-5 * abs(to_source)
     logarithm = spline(_logarithm(channel, channel > least, grid.overdrive), measured[1:], 1)(grid.vds)
 
-    # For the same reason, the small currents are held at their last values before the junctions conduct.
+    # For the same reason, the small currents are held at their last values before the junctions conduct,
+    # forward or in breakdown.
+    whole = np.where(to_drain < -1e-6, 0, np.arange(len(vds))[:, None])
+    bulk = np.where(to_source < -1e-6, 0, bulk - to_source - to_drain)
+    bulk = np.take_along_axis(bulk, np.maximum.accumulate(whole, 1), 1)
     clean = np.minimum(np.arange(len(vbs)), np.count_nonzero(~conducting) - 1)
-    gate, bulk = (np.delete(current, 1, 1)[clean] for current in (gate, bulk - to_source - to_drain))
+    gate, bulk = (np.delete(current, 1, 1)[clean] for current in (gate, bulk))
     return Half(np.stack([logarithm, gate, bulk], -1), (-into_source - to_source)[clean, 0])
 
 
@@ -215,13 +222,17 @@ def _check_between_knots(
     tracer: Tracer, channel: Floats, grid: Grid, threshold: Floats, volts: float
 ) -> None:
     vbs, vds, overdrive = ((knots[1:] + knots[:-1]) / 2 for knots in grid)
-    between = Grid(vbs[vbs < 0][::2], vds[::3], overdrive[overdrive > -0.3])
+    between = Grid(vbs[::-2][::-1], vds[::3], overdrive)
     gates = body_spline(threshold, grid.vbs)(between.vbs)
     into_source = tracer.currents(between._replace(vds=np.insert(between.vds, 0, 0)), gates)[0]
     measured = (into_source[:, :1] - into_source)[:, 1:]
     tabulated = onset(between.vds, volts)[:, None] * np.exp(_resampled(channel, grid, between))
-    error = (abs(tabulated - measured) / (abs(measured) + 1e-3 * measured.max())).max()
-    if not error < 0.25:
+    vgs = between.overdrive + gates[:, None, None]
+    pins = np.broadcast_arrays(0, vgs, between.vds[:, None], between.vbs[:, None, None])
+    covered = np.ptp(pins, axis=0) <= volts
+    # A quarter of the current may be wrong where a model has a kink; it takes a spike to do worse.
+    allowed = 0.25 * (abs(measured) + abs(into_source[:, :1]) + 1e-3 * measured[covered].max(initial=0))
+    if not (abs(tabulated - measured) <= allowed)[covered].all():
         raise Unsupported(f"{tracer.title} cannot be tabulated, since its current is too rough for a spline")
 
 
@@ -237,9 +248,8 @@ def _capacitances(tracer: Tracer, grid: Grid, threshold: Floats, body_charge: An
     """The tracer's, without that of the body's charge."""
     vgb = grid.overdrive + (threshold - grid.vbs)[:, None, None]
     body = body_charge(np.clip(vgb, body_charge.t[0], body_charge.t[-1]), 1)
-    return tracer.capacitances(grid, threshold) - np.multiply.outer(
-        np.multiply.outer([1, 0, -1], body), [0, 1, -1]
-    )
+    by_voltage, of_pin = [1, 0, -1], [0, 1, -1]
+    return tracer.capacitances(grid, threshold) - np.einsum("v,bdg,p->vbdgp", by_voltage, body, of_pin)
 
 
 def _integral(values: Floats, knots: Floats, axis: int, start: int) -> Floats:
@@ -263,24 +273,22 @@ def _charges(
     """
     off = int(np.searchsorted(grid.overdrive, -0.3))
     saturated = int(np.searchsorted(grid.vds, 0.6 * volts))
+    unbiased = int(np.searchsorted(grid.vbs, 0))
     body_effect = _body_effect(threshold, grid)
 
     def exchanged(charges: Floats) -> Floats:
         return np.concatenate([-charges.sum(-1, keepdims=True), charges[..., 1:]], -1)
 
     by_gate, _, by_bulk = (capacitances[0][:, :, 0] + exchanged(capacitances[-1][:, :, 0])) / 2
-    at_zero = _integral(
-        (by_bulk + body_effect * by_gate)[:, [off]], grid.vbs, 0, int(np.searchsorted(grid.vbs, 0))
-    )
-    at_zero = at_zero + _integral(by_gate, grid.overdrive, 1, off)
+    # Both halves are made to meet these charges at vds = 0.
+    along_vbs = _integral((by_bulk + body_effect * by_gate)[:, [off]], grid.vbs, 0, unbiased)
+    at_zero = along_vbs + _integral(by_gate, grid.overdrive, 1, off)
 
     found = []
-    for shared, (by_gate, by_drain, _), channel in zip(
-        (at_zero, exchanged(at_zero)), capacitances, channels, strict=False
-    ):
+    for (by_gate, by_drain, _), channel in zip(capacitances, channels, strict=True):
         charges = _integral(by_drain, grid.vds, 1, saturated)
         charges += _integral(by_gate[:, [saturated]], grid.overdrive, 2, off)
-        misfit = shared[:, None] - charges[:, :1]
+        misfit = (exchanged(at_zero) if found else at_zero)[:, None] - charges[:, :1]
         factors = onset(grid.vds, volts)[:, None]
         share = np.exp(np.minimum(channel - channel[:, [saturated]], _DEEPEST)) * factors / factors[saturated]
         triode = np.maximum(1 - share, 0)[..., None] ** 1.5
@@ -289,7 +297,7 @@ def _charges(
 
 
 def _charge_error(charges: Floats, capacitances: Floats, grid: Grid, threshold: Floats) -> float:
-    """In a device that is on, the median of the capacitances' greatest error over the greatest capacitance."""
+    """Where the device is on, the median of the greatest error over the greatest capacitance."""
     by_gate = spline(charges, grid.overdrive, 2)(grid.overdrive, 1)
     by_drain = spline(charges, grid.vds, 1)(grid.vds, 1)
     by_bulk = body_spline(charges, grid.vbs)(grid.vbs, 1) - _body_effect(threshold, grid)[..., None] * by_gate
@@ -310,7 +318,9 @@ def _noise(
     # What is left where the device is quietest, and off, is not the channel's.
     off = np.where(wanted & (sparse.overdrive < 0), white, np.inf)
     floor = off.min(-1)[..., None]
-    white = np.where((np.arange(len(wanted)) > off.argmin(-1)[..., None]) & (white > 1.01 * floor), white - floor, 0)
+    white = np.where(
+        (np.arange(len(wanted)) > off.argmin(-1)[..., None]) & (white > 1.01 * floor), white - floor, 0
+    )
     # At high overdrives, some models' noise falls through zero and ends without a value.
     white = np.fmax(white, 0.1 * np.fmax.accumulate(white, -1))
     flicker = np.where(flicker > 0, flicker, np.maximum.accumulate(flicker, -1))

@@ -133,7 +133,7 @@ class Tracer:
         status, answer = self.ask(
             "\n".join(["tracer", self.card, options, *lines, ".end"]), commands, _SECONDS
         )
-        if status == "refused":
+        if status == "refused" or (status != "solved" and "Fatal" in answer):
             raise ValueError(f"ngspice refuses {self.title}: {answer}")
         if status != "solved":
             raise Unsupported(f"{self.title} cannot be tabulated at {self.temp:g} °C: {answer}")
