@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 from deap_age.circuit import NgspiceMissing
-from deap_age.circuit._ngspice.process import ask
 from deap_age.circuit.devices.tables import ROWS, TABLE_TYPE, look_up
 from deap_age.circuit.netlist.flat import Instance
 from deap_age.circuit.netlist.parts import Model, written_settings
 from deap_age.circuit.simulation import foundry
 from deap_age.circuit.simulation.foundry import Unsupported, tables_for
+from deap_age.circuit.simulation.ngspice.process import ask
 from deap_common.kernels import kernel
 
 CURRENTS, CHARGES = np.array([0, 8, 16]), np.array([4, 12, 20])

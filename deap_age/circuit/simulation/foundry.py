@@ -1,5 +1,6 @@
 """The tables of MOSFETs: filled by ngspice on all cores, and kept in memory and on disk by their content."""
 
+import ast
 import functools
 import hashlib
 import inspect
@@ -171,8 +172,10 @@ def _filled(titles: dict[_Recipe, str]) -> dict[_Recipe, Table]:
 
 @functools.cache
 def _method() -> bytes:
-    """The code that makes a table. Whatever changes it also changes every table's name."""
-    return b"".join(Path(inspect.getfile(part)).read_bytes() for part in (pack, Tracer, characterise))
+    """The code that makes a table, so that a change to it renames every table. Comments do not count."""
+    modules = [ast.parse(Path(inspect.getfile(part)).read_bytes()) for part in (pack, Tracer, characterise)]
+    statements = [node for module in modules for node in module.body if not isinstance(node, ast.ImportFrom)]
+    return hashlib.sha256("".join(map(ast.dump, statements)).encode()).digest()
 
 
 def _path(recipe: _Recipe) -> Path:
