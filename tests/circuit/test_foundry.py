@@ -7,7 +7,7 @@ import time
 import numpy as np
 import pytest
 
-from deap_age.circuit import NgspiceMissing
+from deap_age.circuit import Circuit, NgspiceMissing
 from deap_age.circuit.devices.tables import ROWS, TABLE_TYPE, look_up
 from deap_age.circuit.netlist.flat import Instance
 from deap_age.circuit.netlist.parts import Model, written_settings
@@ -122,6 +122,13 @@ def test_a_table_agrees_with_ngspice_between_its_knots(device):
     assert_agrees(*device)
 
 
+def test_a_foundrys_binned_transistor_agrees_with_ngspice(shared_data):
+    deck = f".lib {shared_data}/sky130/sky130.lib.spice ss\nX1 d g 0 0 sky130_fd_pr__nfet_01v8 w=8 l=0.3 m=4"
+    (instance,) = Circuit.from_spice(f"sky130\n{deck}\n").netlist.flatten().instances
+    (table,) = tables_for([(instance, 125)], 2)
+    assert_agrees(instance._replace(params={**instance.params, "m": 1}), 125, table)
+
+
 def test_junctions_conduct_and_leak(device):
     instance, temp, table = device
     points = sign(instance) * np.array([[-1, 1, 0.45], [-1, -0.55, 0], [-1, 0, 0.9], [-1, 1.01, -0.7]])
@@ -189,7 +196,7 @@ def test_meyers_capacitances_are_refused_but_the_currents_serve():
         (mosfet("nmos", {"level": 3, "vto": 30}), 2, Unsupported, "turns it on"),
         (BSIM4, 400, Unsupported, "400 V"),
         (mosfet("nmos", {"level": 44}), 2, ValueError, "ngspice refuses m1"),
-        (mosfet("nmos", {"level": 14, "toxe": -1}), 2, ValueError, "ngspice refuses m1.*Toxe"),
+        (mosfet("nmos", {"level": 14}, l=-1e-6), 2, ValueError, "ngspice refuses m1.*channel length"),
     ],
 )
 def test_what_cannot_be_tabulated_says_why(instance, volts, error, words):

@@ -47,8 +47,8 @@ def load_branch(equations: Equations, a: int, b: int, current: Any, conductance:
 
 @inlined
 def exp(x: Any) -> Any:
-    """e**x to 11 digits, for x from −200 to 100; constant outside."""
-    x = minimum(maximum(x, -200.0), 100.0)
+    """e**x to 11 digits, for x from −50 to 100; constant outside."""
+    x = minimum(maximum(x, -50.0), 100.0)
     rounding = 1.5 * 2.0**52 + 1023  # Adding it leaves a whole number in the lowest bits.
     shifted = x * (1 / math.log(2.0)) + rounding
     r = x - (shifted - rounding) * math.log(2.0)

@@ -24,7 +24,7 @@ from deap_common.kernels import inlined, inner
 
 from ..._simd import Vector, lane_bits
 from ..._simd import lane as item
-from .._embedded.semiconductors import exp
+from .lanes import exp
 
 TABLE_TYPE = np.float32
 ROWS = 27

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._embedded.models import Unsupported
 from ..devices.tables import (
     CHANNEL,
     CURVE_STEP,
@@ -21,6 +20,7 @@ from ..devices.tables import (
     onset,
     spline,
 )
+from ..devices.terms import Unsupported
 from .tracer import Tracer
 
 _NEAR_ZERO = 2.0**-13

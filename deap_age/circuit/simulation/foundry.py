@@ -23,8 +23,8 @@ from tqdm import tqdm
 
 from deap_common.files import write_atomic
 
-from ..devices.terms import Unsupported
 from ..devices.tables import TABLE_TYPE, Table, charge_error, pack
+from ..devices.terms import Unsupported
 from ..netlist.flat import Instance
 from ..netlist.parts import one_line, written_settings
 from .characterisation import characterise
