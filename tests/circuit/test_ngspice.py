@@ -15,6 +15,7 @@ from deap_age.circuit.simulation.ngspice.process import _keeper
 
 RC = Circuit.from_spice("t\nV1 in 0 DC 1 AC 1 PULSE(0 1 0 1n)\nR1 in out 1k\nC1 out 0 1u\n")
 DIODE = Circuit.from_spice("t\nI1 0 a 1m\nD1 a 0 dd\n.model dd d\n")
+LINE = Circuit.from_spice("t\nV1 a 0 1\nT1 a 0 b 0 z0=50 td=1m\nR1 b 0 50\n")
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
 
@@ -80,7 +81,7 @@ def test_an_area_reaches_ngspice(ngspice):
 
 def test_transient(ngspice):
     times = np.linspace(0, 5e-3, 51)
-    result = RC.tran(times)
+    result = RC.tran(times, simulator="ngspice")
     np.testing.assert_allclose(result.voltage("out")[0], 1 - np.exp(-times / 1e-3), atol=2e-3)
     np.testing.assert_allclose(result.current("V1"), -result.voltage("in", "out") / 1e3, atol=1e-9)
     held = Circuit.from_spice("t\nR1 out 0 1k\nC1 out 0 1u ic=2\n").tran([1e-3], uic=True)
@@ -108,8 +109,8 @@ def test_auto_passes_on_what_the_embedded_solver_lacks(ngspice, cards, volts):
 
 def test_builtin_says_what_it_lacks():
     assert RC.op().simulator == "builtin"
-    with pytest.raises(Unsupported, match="transient"):
-        RC.tran([1e-3], simulator="builtin")
+    with pytest.raises(Unsupported, match="T element"):
+        LINE.tran([1e-3], simulator="builtin")
 
 
 @pytest.mark.parametrize("simulator", ["builtin", "ngspice"])
@@ -144,7 +145,7 @@ def test_a_refused_deck_leaves_no_stale_answer(ngspice):
 
 def test_nodes_with_reserved_names(ngspice):
     circuit = Circuit.from_spice("t\nV1 temper 0 2\nR1 temper time 1\nR2 time 0 1\n")
-    assert circuit.tran([1e-3]).voltage("time")[0] == pytest.approx([1])
+    assert circuit.tran([1e-3], simulator="ngspice").voltage("time")[0] == pytest.approx([1])
 
 
 def test_a_hang_ends_and_a_dead_child_is_replaced(ngspice):
@@ -182,7 +183,7 @@ def test_the_child_ignores_spiceinit_and_dies_with_its_parent(ngspice, tmp_path)
     code = """
 from deap_age.circuit.simulation.ngspice.process import _keeper
 print(circuit.op(simulator="ngspice").voltage("a")[0], _keeper.child.process.pid, flush=True)
-Circuit.from_spice("t\\nV1 a 0 PULSE(0 1 0 1n 1n 1n 4n)\\nR1 a 0 1").tran([1.0])
+Circuit.from_spice("t\\nV1 a 0 PULSE(0 1 0 1n 1n 1n 4n)\\nR1 a 0 1").tran([1.0], simulator="ngspice")
 """
     with script(code, cwd=tmp_path) as parent:
         volts, child = parent.stdout.readline().split()
@@ -204,7 +205,8 @@ Circuit.from_spice("t\\nV1 a 0 PULSE(0 1 0 1n 1n 1n 4n)\\nR1 a 0 1").tran([1.0])
 
 def test_a_missing_library_is_an_error_with_the_remedy(tmp_path):
     code = (
-        "try:\n    circuit.tran([1])\nexcept NgspiceMissing as error:\n    print(ngspice_available(), error)"
+        "try:\n    circuit.op(simulator='ngspice')\n"
+        "except NgspiceMissing as error:\n    print(ngspice_available(), error)"
     )
     with script(code, env=os.environ | {"NGSPICE_LIBRARY_PATH": str(tmp_path / "absent.so")}) as process:
         output = process.stdout.read()

@@ -90,13 +90,12 @@ def test_a_circuit_without_a_solution_does_not_converge(cards):
 @pytest.mark.parametrize(
     ("cards", "lack"),
     [
-        ("R2 a 0 1k tc1=0.01", "R2"),
-        ("E1 b 0 a 0 2", "E1"),
-        ("D1 a 0 d\n.model d d(ikf=1m)", "ikf"),
+        ("T1 a 0 b 0 z0=50 td=1n", "T element"),
+        ("D1 a 0 d\n.model d d(jtun=1p)", "jtun"),
         ("Q1 a a 0 q\n.model q npn(level=4)", "level 4"),
-        ("Q1 a a 0 q 2\n.model q npn", "Q1"),
-        ("M1 a a 0 0 m\n.model m nmos(nsub=1e16 tox=20n)", "nsub"),
-        (".options gmin=1e-9", "gmin"),
+        ("Q1 a a 0 q areab=2\n.model q npn", "areab"),
+        ("M1 a a 0 0 m\n.model m nmos(js=1m)", "js"),
+        (".options cshunt=1p", "cshunt"),
     ],
 )
 def test_nothing_that_affects_the_answer_is_ignored(cards, lack):

@@ -51,10 +51,12 @@ class Trial(DecodedCircuit):
         super().__init__(design, dset)
         self.results: dict[Any, Result] = {}
 
-    def run(self, analysis: Analysis, temps: NDArray[np.float64], simulator: Simulator = "auto") -> Result:
+    def run(
+        self, analysis: Analysis, temps: NDArray[np.float64], simulator: Simulator = "auto", corner: Any = ()
+    ) -> Result:
         key = analysis.key, temps.tobytes()
         if key not in self.results:
-            self.results[key] = super().run(analysis, temps, simulator)
+            self.results[key] = super().run(analysis, temps, simulator, dict(corner))
         return self.results[key]
 
     def levels(self) -> list[float]:

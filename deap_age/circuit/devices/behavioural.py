@@ -1,4 +1,4 @@
-"""Behavioural sources. The expression is a postfix program among the source's values, with a term for each probe.
+"""Behavioural sources. The expression is a postfix program among the values, with a term for each probe.
 
 The program runs once for each lane and term, on numbers that carry their derivative by that term's control.
 """

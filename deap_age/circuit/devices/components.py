@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -82,7 +82,7 @@ class Component:
     sizes: tuple[Size, ...] = ()
     tied: Mapping[str, str] = field(default_factory=dict)
     kind: Kind | None = None
-    """Its row of the device table; for a subcircuit, that of the one transistor in it, if that is all it is."""
+    """Its row of the device table; for a subcircuit, that of its one transistor, if that is all it is."""
     definition: Model | Subcircuit | None = None
     limit: int | None = None
     spread: Mapping[str, float] | None = None
@@ -211,10 +211,8 @@ def with_definitions(netlist: Netlist, definitions: Iterable[Model | Subcircuit 
 
 def component(part: Part, netlist: Netlist) -> Component:
     """Check a part against a bench. Raises ValueError, naming the mistake."""
-    ranges, fixed, choices, ratings = (
-        {name.lower(): value for name, value in given.items()}
-        for given in (part.ranges, part.fixed, part.choices, part.ratings)
-    )
+    tables: list[Mapping[str, Any]] = [part.ranges, part.fixed, part.choices, part.ratings]
+    ranges, fixed, choices, ratings = ({k.lower(): v for k, v in given.items()} for given in tables)
     definition: Model | Subcircuit | None
     kind: Kind | None
     if isinstance(part.device, str) and part.device.upper() in _PASSIVE_RANGES:

@@ -107,6 +107,7 @@ def _expand(instance: Instance, builder: Builder) -> None:
     p = card(instance, DEFAULTS, builder.options)
     p["nbv"], p["scale"] = p["nbv"] or p["n"], instance.params.get("value", 1) * instance.params.get("m", 1)
     require_positive(instance, p, "is n nbv bv ibv vj scale")
+    p["gmin"] /= p["scale"]  # As in ngspice, there is one for the whole device.
     if p["scale"] != 1 and p["bv"] != _NO_BREAKDOWN:  # ngspice's versions disagree on this.
         raise Unsupported(f"the breakdown of {instance.name}, which has an area")
     if p["m"] > 0.9 or p["fc"] > 0.95:

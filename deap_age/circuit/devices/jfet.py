@@ -94,6 +94,7 @@ def _expand(instance: Instance, builder: Builder) -> None:
     p = card(instance, _DEFAULTS, builder.options)
     p["scale"] = scale = instance.params.get("value", 1) * instance.params.get("m", 1)
     require_positive(instance, p, "is pb scale")
+    p["gmin"] /= instance.params.get("value", 1)
     if p["kf"] and instance.params.get("value", 1) != 1:
         builder.lacking["noise"] = f"the flicker noise of {instance.name}, which has an area"
     d, s = builder.behind(instance, 0, p["rd"], scale), builder.behind(instance, 2, p["rs"], scale)

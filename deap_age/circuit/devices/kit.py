@@ -49,7 +49,7 @@ class Design(NamedTuple):
 
 
 class Kit:
-    """The components for a bench: the devices, then `resistor` and `short`, then any that a user's circuit brings."""
+    """A bench's components: the devices, `resistor` and `short`, and any that a user's circuit brings."""
 
     def __init__(
         self, bench: Testbench, devices: Sequence[Component], resistance: tuple[float, float]

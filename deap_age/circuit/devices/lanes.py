@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -26,6 +27,9 @@ LANES = 8
 _REAL, _COMPLEX = Vector(types.float64, LANES), Vector(types.float64, 2 * LANES)
 _MASK = Vector(types.boolean, LANES)
 _I32 = ir.IntType(32)
+
+signed: Any = np.int64
+"""Makes an index of a plan's unsigned number, which numba would turn into a float beside a signed one."""
 
 
 def _picked(builder: Any, first: Any, second: Any, lanes: Sequence[int]) -> Any:
@@ -115,7 +119,7 @@ def floor(typing: Any, a: Any) -> Any:
 
 @intrinsic
 def joined(typing: Any, real: Any, imaginary: Any) -> Any:
-    return _COMPLEX(_REAL, _REAL), lambda context, builder, sig, v: _picked(builder, *v, range(2 * LANES))
+    return _COMPLEX(_REAL, _REAL), lambda context, builder, sig, v: _picked(builder, v[0], v[1], range(16))
 
 
 def _half(first: int) -> Any:

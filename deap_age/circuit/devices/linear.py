@@ -27,7 +27,7 @@ from .terms import (
 )
 
 _WINDING = 1e-9
-"""Ohms in every inductor. Its row then has a pivot at every frequency, and a lossless resonance has one too."""
+"""Ohms in every inductor. Its row then has a pivot at every frequency, as has a lossless resonance."""
 
 P = fields(["tc1", "tc2", "tnom", "stores", "factor", "noise"])
 _VALUE = fields([])

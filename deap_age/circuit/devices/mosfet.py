@@ -37,7 +37,7 @@ from .terms import (
 _PERMITTIVITY = 3.9 * 8.854214871e-12
 _DEFAULTS = {"is": 1e-14, "kp": 2e-5, "phi": 0.6, "pb": 0.8, "mj": 0.5, "mjsw": 0.5, "fc": 0.5}
 _DEFAULTS |= dict.fromkeys(["vto", "gamma", "lambda", "ld", "cgso", "cgdo", "cgbo", "cbd", "cbs"], 0)
-_OUTSIDE = {"u0": 600, "af": 1} | dict.fromkeys(["rd", "rs", "rsh", "tox", "cj", "cjsw", "kf"], 0)
+_OUTSIDE = {"uo": 600, "af": 1} | dict.fromkeys(["rd", "rs", "rsh", "tox", "cj", "cjsw", "kf"], 0)
 _GIVEN = "w l polarity oxide side_d side_s tnom gmin"
 _ADJUSTED = "thermal slope critical saturation beta built_in phi_t pb_t bottom_t side_t"
 P = fields([*_DEFAULTS, *_GIVEN.split(), *_ADJUSTED.split()])
@@ -129,7 +129,7 @@ def _start(p: Row, v: Row) -> None:
 
 
 T = fields(["table", "polarity", "threshold"])
-"""A table's values: its start, and the shift of its threshold in volts plus 1, so that it varies by factors."""
+"""A table's values: its start, and its threshold's shift in volts plus 1, so that it varies by factors."""
 
 
 @inner
@@ -189,12 +189,13 @@ def _expand(instance: Instance, builder: Builder) -> None:
     p |= {"scale": scale, "polarity": polarity, "oxide": p["tox"] and _PERMITTIVITY / p["tox"]}
     p |= {"w": given.get("w", 1e-4), "l": given.get("l", 1e-4)}
     if p["tox"] and "kp" not in model.params:
-        p["kp"] = p["u0"] * 1e-4 * p["oxide"]
+        p["kp"] = p["uo"] * 1e-4 * p["oxide"]
     for end in "ds":
         p[f"cb{end}"] = model.params.get(f"cb{end}", p["cj"] * given.get(f"a{end}", 0))
         p[f"r{end}"] = model.params.get(f"r{end}", p["rsh"] * given.get(f"nr{end}", 1))
         p[f"side_{end}"] = p["cjsw"] * given.get(f"p{end}", 0)
     require_positive(instance, p | {"length": p["l"] - 2 * p["ld"]}, "is phi pb w length scale")
+    p["gmin"] /= scale
     if p["kf"]:  # ngspice's versions disagree on this.
         builder.lacking["noise"] = f"the flicker noise of {instance.name}"
     d, s = builder.behind(instance, 0, p["rd"], scale), builder.behind(instance, 2, p["rs"], scale)

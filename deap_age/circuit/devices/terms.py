@@ -85,7 +85,7 @@ SOURCE = Law("source")
 def fields(names: Iterable[str]) -> Any:
     """The places of a law's values by name, after `scale`. A Python keyword gets an underscore."""
     spelt = ["scale", *(name + "_" * (name in ("is", "as", "lambda")) for name in names)]
-    return namedtuple("Fields", spelt)(*range(len(spelt)))  # type: ignore[misc]
+    return namedtuple("Fields", spelt)(*range(len(spelt)))
 
 
 def card(instance: Instance, defaults: Mapping[str, float], options: Mapping[str, float]) -> dict[str, float]:

@@ -21,7 +21,7 @@ class Groups:
     def join(self, nodes: Iterable[str]) -> bool:
         """Put nodes into one group; say whether they were in several."""
         roots = [*dict.fromkeys(map(self.root, nodes))]
-        self._above |= {other: roots[0] for other in roots[1:]}
+        self._above |= dict.fromkeys(roots[1:], roots[0]) if roots else {}
         return len(roots) > 1
 
     def grounded(self, node: str) -> bool:
@@ -29,7 +29,7 @@ class Groups:
 
 
 def dc_paths(instances: Iterable[Instance]) -> Groups:
-    """The groups of nodes between which a direct current can pass. What the table lacks is taken to conduct."""
+    """The groups of nodes between which a direct current can pass. What the table lacks conducts."""
     groups = Groups()
     for part in instances:
         kind = kind_of(part)

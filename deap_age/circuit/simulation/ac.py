@@ -26,6 +26,7 @@ from ..devices.lanes import (
     power,
     re,
     scalars,
+    signed,
 )
 from ..devices.terms import CONDUCTS, STORES, A, B, Outputs
 from .pattern import SIZE, SLOTS, SOURCES, TERMS, Integers, Plan, record
@@ -48,7 +49,7 @@ class Phasors(NamedTuple):
 @inlined
 def phasor_count(packed: Integers) -> int:
     """The vectors that `phasors_at` takes."""
-    return 2 * (np.int64(packed[SLOTS]) + 4 * np.int64(packed[SIZE])) + 2
+    return 2 * (signed(packed[SLOTS]) + 4 * signed(packed[SIZE])) + 2
 
 
 @inlined
@@ -134,7 +135,7 @@ def respond(
     two rows are instead the first probe's noise, in V²/Hz, and that over the squared gain from the signals.
     """
     system = allocate(plan, 0, np.empty(0, np.float32), phasor_count(plan))
-    phasors, count = phasors_at(system.plan, system.spare), FIELDS * np.int64(plan[TERMS])
+    phasors, count = phasors_at(system.plan, system.spare), FIELDS * signed(plan[TERMS])
     data = np.empty((len(variants), 2 if noisy else len(probes), len(hertz)), np.complex128)
     sound, lanes = np.empty(len(variants), np.bool_), np.empty(3 * LANES, np.int64)
     cases, steps, places = items(lanes), after(items(lanes), LANES), after(items(lanes), 2 * LANES)

@@ -1,6 +1,6 @@
 """Gradients by the adjoint method, for every analysis.
 
-A *row* is a weighted sum of probes at some points of one case. Each lane takes a row, or a piece of a long one,
+A *row* is a weighted sum of probes at some points of one case. Each lane takes a row, or a piece of one,
 and turns it into a weight on every output of every term. The derivative by a value is then the change of the
 weighted outputs of that value's device, and the derivative by an absent link needs only its two nodes.
 """
@@ -28,6 +28,7 @@ from ..devices.lanes import (
     product,
     re,
     scalars,
+    signed,
 )
 from ..devices.terms import (
     BOLTZMANN,
@@ -116,7 +117,7 @@ def _slope_count(request: Request) -> int:
 @helper
 def _prepare(variants: Variants, request: Request, spare: int) -> tuple[System, Work, Indices, Floats]:
     """Also returns integers, with room for eight sets of lanes at their start, and the result."""
-    size, count, slopes = np.int64(variants.plan[SIZE]), np.int64(variants.plan[TERMS]), _slope_count(request)
+    size, count, slopes = signed(variants.plan[SIZE]), signed(variants.plan[TERMS]), _slope_count(request)
     own = 2 * FIELDS * count + 2 * size + slopes
     system = allocate(variants.plan, variants.values.shape[1], variants.tables, own + spare)
     clear(system.spare, own)
@@ -128,7 +129,7 @@ def _prepare(variants: Variants, request: Request, spare: int) -> tuple[System, 
             and record(plan, record(plan, term)[END])[FIRST_VALUE] <= request.columns[index]
         ):
             term, device = (
-                np.int64(record(plan, term)[END]),
+                signed(record(plan, term)[END]),
                 device + (record(plan, term)[LAW] > catalogue.DRIVING),
             )
         integers[8 * LANES + 2 * index], integers[8 * LANES + 2 * index + 1] = term, device
@@ -161,7 +162,7 @@ def _weighed(system: System, work: Work, out: Outputs, first: int, detail: int) 
 @inner
 def _change(system: System, work: Work, device: int, detail: int, lanes: int, time: Real) -> Real:
     """The derivative of a device's weighted outputs, once one of its values or controls has been nudged."""
-    first = np.int64(system.plan.devices[device])
+    first = signed(system.plan.devices[device])
     respond(system, device, device + 1, work.nudged, detail, lanes, time)
     scale = system.p[record(system.plan, first)[FIRST_VALUE]]
     nudged = scale * _weighed(system, work, work.nudged, first, detail)
@@ -170,7 +171,7 @@ def _change(system: System, work: Work, device: int, detail: int, lanes: int, ti
 
 @inner
 def _add_slopes(system: System, work: Work, request: Request, detail: int, lanes: int, time: Real) -> None:
-    """Add the derivatives by the logarithms of the columns, for weights whose currents' are still to be set."""
+    """Add the derivatives by the logarithms of the columns, once all but the currents have their weights."""
     plan = system.plan
     for term in range(plan.terms):
         work.weights.current[term] = -along(work.adjoint, record(plan, term))
@@ -309,7 +310,7 @@ def _weigh_small_signals(
 def _seed_controls(system: System, work: Work, detail: int, lanes: int) -> None:
     """Small signals depend on the operating point, through the controls of the nonlinear devices."""
     plan = system.plan
-    for device in range(np.int64(plan.header[DEVICES])):
+    for device in range(signed(plan.header[DEVICES])):
         for index in range(plan.devices[device], record(plan, plan.devices[device])[END]):
             term, control = record(plan, index), system.held[index]
             if term[LEADER] == index and not term[FLAGS] & INCREMENTAL:
@@ -432,7 +433,7 @@ def backwards(
     uic: bool,
 ) -> Floats:
     """The slopes [row, slope] of a transient, from the end of its trace back to its operating point."""
-    size, count, stride = np.int64(variants.plan[SIZE]), np.int64(variants.plan[TERMS]), trace.shape[2]
+    size, count, stride = signed(variants.plan[SIZE]), signed(variants.plan[TERMS]), trace.shape[2]
     system, work, integers, result = _prepare(variants, request, 5 * size + 4 * stride + 3 * count + 2)
     plan, lanes, zero, total = system.plan, items(integers), broadcast(0.0), len(request.rows)
     rows, starts, entries = after(lanes, 2 * LANES), after(lanes, 4 * LANES), after(lanes, 5 * LANES)

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Sequence
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -110,7 +111,7 @@ class Circuit:
         return self._checked(Analysis.tran(times, uic, max_step), temps, simulator)
 
     def poles(self, temps: ArrayLike | None = None, corner: Corner = NOMINAL) -> NDArray[np.complex128]:
-        """The poles at the operating point in radians a second, rightmost first, for one temperature after another.
+        """The poles at the operating point in radians a second, rightmost first, temperature by temperature.
 
         They come from the embedded simulator. A circuit with no operating point raises ValueError.
         """

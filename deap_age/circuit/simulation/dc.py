@@ -25,6 +25,7 @@ from ..devices.lanes import (
     mask_of,
     permuted,
     scalars,
+    signed,
 )
 from ..devices.terms import ZERO_CELSIUS
 from . import newton
@@ -66,7 +67,7 @@ class Sweep(NamedTuple):
 def _predict(
     system: System, steps: Floats, past: Row, curve: Real, step: Real, last: Real, bent: bool
 ) -> None:
-    """Start each lane from its curve's `past`, by a parabola or else a constant. `last` is its newest step."""
+    """Start each lane from its curve's `past`, by a parabola or a constant. `last` is its newest step."""
     size, places = system.plan.size, system.change
     places[0], places[1] = step, last
     for lane in range(LANES):
@@ -94,7 +95,7 @@ def _predict(
 
 @inlined
 def _remember(system: System, past: Row, solved: int, count: int, curves: int) -> None:
-    """Push the first `count` lanes, which hold the points from number `solved` on, into their curves' past."""
+    """Push the first `count` lanes, which hold the points from `solved` on, into their curves' past."""
     size, first = system.plan.size, lane_numbers() - solved % curves
     first = where(first < 0.0, first + curves, first)
     gained = floor((count - 0.5 - first) / curves) + 1.0
@@ -218,11 +219,11 @@ def solve(
 ) -> tuple[NDArray[np.bool_], Floats, Floats, Floats]:
     """Sweep a value through `steps`, trying the ways of `newton` up to `effort`.
 
-    `guess[variant, unknown]` is where the first point starts, if it has any rows. Returns whether each variant
+    `guess[variant, unknown]` is where the first point starts, if it has rows. Returns whether each variant
     converged, the states [variant, step, unknown], the `probes`' differences [variant, probe, step] and, with
     any `detail`, the terms' outputs [variant, step, field, term].
     """
-    size = np.int64(plan[0])
+    size = signed(plan[0])
     system = allocate(plan, values.shape[1], tables, 4 * size + values.shape[1] * (len(steps) > 1))
     converged, chosen = np.empty(len(temps), np.bool_), np.empty(2 * LANES, np.int64)
     for variant in range(len(temps)):

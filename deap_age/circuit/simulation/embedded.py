@@ -22,7 +22,7 @@ DETAIL = {"ac": DYNAMIC, "noise": NOISY}
 
 
 class Effort(NamedTuple):
-    """How hard to try. A search gives up sooner than a user's own analysis, since most failures are hopeless."""
+    """How hard to try. A search gives up sooner than a user's analysis, as most failures are hopeless."""
 
     aids: int = newton.STEP_SOURCES
     tolerance: float = 2e-5
@@ -46,7 +46,7 @@ def _variants(equations: Equations) -> Variants:
 
 @dataclass(slots=True)
 class Sweep:
-    """Operating points. `states` are [variant, step, unknown], and `data` the probes' [variant, probe, step]."""
+    """Operating points. `states` are [variant, step, unknown], and `data` is [variant, probe, step]."""
 
     equations: Equations
     swept: int

@@ -23,7 +23,7 @@ NO_TABLES = np.empty(0, TABLE_TYPE)
 
 
 class TableStore:
-    """MOSFET tables end to end, since a kernel takes one array. A table keeps its place as the store grows."""
+    """MOSFET tables end to end, as a kernel takes one array. A table keeps its place as the store grows."""
 
     def __init__(self) -> None:
         self.data, self._end = NO_TABLES, 0

@@ -73,7 +73,7 @@ def _mount(
     sizes: Floats,
     nodes: int,
 ) -> tuple[int, Integers, Floats, Indices, Indices]:
-    """Template 0 is the bench, whose unknowns count as inner. A rule is its size, value, exponent and reference."""
+    """Template 0 is the bench, with only inner unknowns. A rule is a size, value, exponent and reference."""
     bench, starts, places = (
         table[0, _INNER],
         np.empty((len(templates) + 1, 2), np.int64),
@@ -223,7 +223,8 @@ class Fixture:
         return len(self.templates) - 1
 
     def _stack(self) -> None:
-        table, rules, terms, values = [], [], 0, 0
+        rules: list[tuple[float, ...]] = []
+        table, terms, values = [], 0, 0
         for each in self.templates:
             first, sized = len(rules), enumerate(zip(each.component.sizes, each.sizes, strict=False))
             rules += [

@@ -2,13 +2,11 @@
 
 import math
 
-import numpy as np
-
 from deap_age._simd import absolute, lane_bits, maximum, minimum, where
 from deap_common.kernels import inlined, inner
 
 from ..devices import catalogue
-from ..devices.lanes import LANES, Real, Row, after, broadcast, exp, mask_of
+from ..devices.lanes import LANES, Real, Row, after, broadcast, exp, mask_of, signed
 from ..devices.terms import DYNAMIC, FLAGS, INCREMENTAL, LAW, LEADER, STATIC, A, B
 from .pattern import (
     AMPERES,
@@ -112,7 +110,7 @@ def iterate(
     detail = DYNAMIC if lane_bits(rate > 0.0) else STATIC
     for _ in range(iterations):
         respond(
-            system, 0, np.int64(plan.header[DEVICES]), system.out, detail, lanes if detail else active, time
+            system, 0, signed(plan.header[DEVICES]), system.out, detail, lanes if detail else active, time
         )
         _load(system, detail, strength, rate)
         for node in range(plan.size if lane_bits(shunt > 0.0) else 0):

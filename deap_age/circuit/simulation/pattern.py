@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from deap_common.kernels import inlined, inner, kernel
 
 from ..devices import catalogue, terms
-from ..devices.lanes import Row, after, items
+from ..devices.lanes import Row, after, items, signed
 from ..devices.terms import COIL, CONDUCTS, FLAGS, LAW, LEADER, STORES, TIE, VALUES, A, B, C, D
 
 Integers = NDArray[np.uint32]
@@ -65,7 +65,7 @@ class Plan(NamedTuple):
 @inlined
 def unpack(packed: Integers) -> Plan:
     header = items(packed)
-    size, count = np.int64(header[SIZE]), np.int64(header[TERMS])
+    size, count = signed(header[SIZE]), signed(header[TERMS])
     lists = after(header, _HEADER + RECORD * count)
     steps = after(lists, 6 * count + size)
     return Plan(
@@ -173,12 +173,12 @@ def _pair_ties(graph: _Graph, wiring: Integers) -> bool:
         a, b, c, d = wiring[term, A], wiring[term, B], wiring[term, C], wiring[term, D]
         if wiring[term, FLAGS] & (TIE | COIL):
             graph.current[a], graph.rank[a] = 1, _COIL
-            loop |= not join(parent, np.int64(c), np.int64(d))
+            loop |= not join(parent, signed(c), signed(d))
             ties[count] = term
             count += wiring[term, FLAGS] & TIE != 0
         elif wiring[term, FLAGS] & CONDUCTS:
             for end in (a, b):
-                graph.rank[end] = min(graph.rank[end], _NODE if end == c or end == d else _WEAK_NODE)
+                graph.rank[end] = min(graph.rank[end], _NODE if (end == c) | (end == d) else _WEAK_NODE)
     reached[0] = 1
     while count:
         waiting = 0
@@ -327,8 +327,8 @@ def analyse(size: int, wiring: Integers) -> Integers:
     for term in range(len(wiring)):
         for row in (wiring[term, A], wiring[term, B]):
             if row and wiring[term, A] != wiring[term, B] and wiring[term, C] != wiring[term, D]:
-                _mark(graph, graph.partner[row], np.int64(wiring[term, C]))
-                _mark(graph, graph.partner[row], np.int64(wiring[term, D]))
+                _mark(graph, graph.partner[row], signed(wiring[term, C]))
+                _mark(graph, graph.partner[row], signed(wiring[term, D]))
     entries, products = _eliminate(graph)
     slots = 16
     for word in range(size * words):

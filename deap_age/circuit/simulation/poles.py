@@ -4,7 +4,7 @@ They are found as the eigenvalues 1 / (s₀ − s) of (G + s₀C)⁻¹C, which p
 precision of each other, and the infinite ones at 0.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,6 +35,8 @@ def pencil(bias: Sweep, variant: int, step: int = 0) -> Pencil:
         raise Unsupported(f"the poles of more than {MAX_UNKNOWNS:,} nodes")
     live = (wiring[:, A] != wiring[:, B]) & (wiring[:, C] != wiring[:, D])
     cells = (size * wiring[:, [A, A, B, B]] + wiring[:, [C, D, C, D]]).ravel()
+    g: Any
+    c: Any
     g, c = (
         np.bincount(cells, np.outer(live * entries, [1, -1, -1, 1]).ravel(), size * size).reshape(size, size)[
             1:, 1:
@@ -55,7 +57,7 @@ def poles(matrices: Pencil) -> NDArray[np.complex128]:
 def slopes(
     bias: Sweep, variant: int, pole: complex, weight: complex, columns: Indices, nodes: Indices
 ) -> Floats:
-    """The derivatives of Re(`weight` × pole) for a simple pole of an operating point, as `Sweep.slopes` gives."""
+    """The derivatives of Re(`weight` × pole) for a simple pole, in the order of `Sweep.slopes`."""
     g, c, _ = pencil(bias, variant)
     inverse = np.linalg.inv(g + (pole * (1 + 1e-9) + 1e-9) * c)
     left = right = np.cos(np.arange(len(g)))

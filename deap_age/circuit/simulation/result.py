@@ -45,7 +45,7 @@ class Noise(NamedTuple):
 
     @classmethod
     def of(cls, powers: NDArray[np.float64], frequencies: NDArray[np.float64]) -> "Noise":
-        """From the two power densities [temperature, frequency, 2], taken as power laws between the points."""
+        """From the two power densities [temperature, frequency, 2], taken as power laws between points."""
         order = np.argsort(frequencies)
         per_decade = np.log(powers[:, order] * frequencies[order, None] + 1e-300)
         rise = np.diff(per_decade, axis=1) + 1e-12

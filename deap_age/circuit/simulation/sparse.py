@@ -5,12 +5,10 @@ to zero. A voltage's pivot is therefore taken as the negated sum of the others (
 1985), which keeps 1 pS exact beside 1 kS.
 """
 
-import numpy as np
-
 from deap_age._simd import filled, lane_bits
 from deap_common.kernels import inlined, inner
 
-from ..devices.lanes import Real, Row, after, magnitude, product, reciprocal
+from ..devices.lanes import Real, Row, after, magnitude, product, reciprocal, signed
 from .pattern import COLUMN, DIAGONAL, LOWER, LOWER_END, ROW, SLOT, SPLIT, STEP, UPPER, UPPER_END, Plan
 
 _CANCELLATION = 1e-13
@@ -27,12 +25,12 @@ def stamp(matrix: Row, record: Row, value: Real) -> None:
 
 @inner
 def solve(plan: Plan, matrix: Row, inverses: Row, rhs: Row, solution: Row) -> int:
-    """Factorise the matrix in place and solve with it, spoiling `rhs`. Returns the lanes whose pivots held."""
+    """Factorise the matrix in place and solve with it, spoiling `rhs`. Returns lanes whose pivots held."""
     entries, targets, zero = plan.entries, plan.targets, filled(rhs[0], 0.0)
     sound = magnitude(zero) < 1.0
     for index in range(plan.size - 1):
         step = after(plan.steps, STEP * index)
-        first, end = np.int64(step[UPPER]), np.int64(step[UPPER_END])
+        first, end = signed(step[UPPER]), signed(step[UPPER_END])
         pivot, weight = zero, magnitude(zero)
         if step[DIAGONAL]:
             pivot = matrix[step[DIAGONAL]]

@@ -1,4 +1,4 @@
-"""A circuit in eight lanes: its working memory, and the one evaluation of its devices that all analyses share."""
+"""A circuit in eight lanes: its working memory, and the evaluation of devices that all analyses share."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from deap_age._simd import aligned
 from deap_common.kernels import helper, inlined, inner
 
 from ..devices import catalogue, sources
-from ..devices.lanes import LANES, Real, Row, after, broadcast, reals, scalars
+from ..devices.lanes import LANES, Real, Row, after, broadcast, reals, scalars, signed
 from ..devices.terms import BOLTZMANN, FLAGS, LAW, NOISY, SCRATCH, ZERO_CELSIUS, A, B, C, D, Outputs, Setting
 from .pattern import DEVICES, FIRST_VALUE, LEADERS, SLOTS, SOURCES, Integers, Plan, record, unpack
 from .sparse import stamp
@@ -18,7 +18,7 @@ Floats = NDArray[np.float64]
 FIELDS = len(Outputs._fields)
 CURRENT, CONDUCTANCE, CHARGE, CAPACITANCE = range(4)
 NO_SWEEP, TEMPERATURE, AT_REST = -1, -2, -3
-"""What is swept, if not one of the values. At rest, sources have the values that their waveforms start from."""
+"""What is swept, if not one of the values. At rest, sources have the first values of their waveforms."""
 
 
 class Variants(NamedTuple):
@@ -83,7 +83,7 @@ def clear(row: Row, count: int) -> None:
 def allocate(packed: Integers, values: int, tables: NDArray[np.float32], spare: int) -> System:
     """A system whose vectors are 0, but for its values and its spare ones."""
     plan = unpack(packed)
-    size, count, slots = plan.size, plan.terms, np.int64(plan.header[SLOTS])
+    size, count, slots = plan.size, plan.terms, signed(plan.header[SLOTS])
     own = SCRATCH + 1 + 4 * size + (3 + FIELDS) * count + 2 * slots
     memory = aligned(own + values + spare, LANES, np.float64)
     clear(reals(memory), own)
@@ -199,7 +199,7 @@ def linearise(system: System, detail: int, lanes: int, time: Real) -> None:
     for term in range(plan.terms):
         out.exponent[term] = broadcast(1.0)
     hold(system)
-    respond(system, 0, np.int64(plan.header[DEVICES]), out, detail, lanes, time)
+    respond(system, 0, signed(plan.header[DEVICES]), out, detail, lanes, time)
     for term in range(plan.terms):
         own = record(plan, term)
         scale = system.p[own[FIRST_VALUE]]

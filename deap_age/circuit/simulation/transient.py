@@ -1,6 +1,6 @@
 """Transients: f(x) + dq(x)/dt = 0, by Gear's backward differences of up to third order.
 
-Each lane keeps its own time, step and order, so a variant's answer does not depend on its companions. A step's
+Each lane keeps its own time, step and order, so a variant's answer does not depend on the others. A step's
 error is estimated from its distance to the prediction, and held to a share of each node's swing so far.
 """
 
@@ -13,7 +13,7 @@ from deap_age._simd import absolute, lane, lane_bits, maximum, minimum, where
 from deap_common.kernels import inlined, inner, kernel
 
 from ..devices import catalogue, sources
-from ..devices.lanes import LANES, Real, Row, after, broadcast, items, mask_of, power, scalars
+from ..devices.lanes import LANES, Real, Row, after, broadcast, items, mask_of, power, scalars, signed
 from ..devices.terms import DYNAMIC, LAW
 from . import newton
 from .pattern import DEVICES, FIRST_VALUE, SIZE, SOURCES, STORING, TERMS, Integers, record
@@ -105,7 +105,7 @@ def drive_at(system: System, time: Real, lanes: int, step: float, stop: float, f
 def _sample(
     system: System, course: Course, past: Row, times: Four, order: Real, variants: Row, lanes: int
 ) -> None:
-    """Interpolate the probes up to the newest of `times`. The second half of `variants` counts their samples."""
+    """Interpolate the probes up to the newest of `times`. The second half of `variants` counts samples."""
     size, sampled, due = system.plan.size, after(variants, LANES), 0
     for at in range(LANES):
         if lanes >> at & 1 and sampled[at] < len(course.times):
@@ -150,7 +150,7 @@ def _trace(system: System, course: Course, time: Real, order: Real, variants: Ro
 @inner
 def _integrate(system: System, variants: Variants, course: Course, first: int, chosen: Row) -> None:
     plan, x, zero, stop = system.plan, system.x, broadcast(0.0), course.times[len(course.times) - 1]
-    size, storing = plan.size, np.int64(plan.header[STORING])
+    size, storing = plan.size, signed(plan.header[STORING])
     found, past = system.spare, after(system.spare, 2)
     lowest, highest, predicted = after(past, 4 * size), after(past, 5 * size), after(past, 6 * size)
     charges, running = after(past, 7 * size), 0
@@ -164,7 +164,7 @@ def _integrate(system: System, variants: Variants, course: Course, first: int, c
         chosen[LANES + at] = chosen[at] * size
     gather(x, scalars(course.start), after(chosen, LANES), size)
     hold(system)
-    respond(system, 0, np.int64(plan.header[DEVICES]), system.out, DYNAMIC, running, zero)
+    respond(system, 0, signed(plan.header[DEVICES]), system.out, DYNAMIC, running, zero)
     for index in range(storing):
         term = plan.storing[index]
         if record(plan, term)[LAW] == catalogue.CAPACITIVE:
@@ -284,8 +284,8 @@ def integrate(
     Returns whether each reached the end, the probes [variant, probe, time] and, if `traced`, each variant's
     number of steps and its trace [variant, step, column].
     """
-    size, count = np.int64(plan[SIZE]), len(temps)
-    system = allocate(plan, values.shape[1], tables, 2 + 7 * size + 3 * np.int64(plan[TERMS]))
+    size, count = signed(plan[SIZE]), len(temps)
+    system = allocate(plan, values.shape[1], tables, 2 + 7 * size + 3 * signed(plan[TERMS]))
     converged, counts, chosen = (
         np.empty(count, np.bool_),
         np.empty(count, np.int64),
