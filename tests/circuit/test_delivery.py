@@ -127,7 +127,7 @@ def test_a_candidate_that_ngspice_contradicts_is_passed_over(ngspice):
     spec = problem(Goal("op", "v(out)", 3, tolerance=0.02))
 
     class Flattered(Circuit):
-        layout = on_bench("R1 in out 1\nR2 out 0 1").layout
+        equations = on_bench("R1 in out 1\nR2 out 0 1").equations
 
     cheat = Flattered(on_bench("R1 in out 1\nR2 out 0 2").netlist)
     assert (confirm(cheat, spec).confirmed, confirm(cheat, spec).solved) == (False, False)
