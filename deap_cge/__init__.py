@@ -11,6 +11,7 @@ from deap_cge._files import Document, dumps, load, read, save
 from deap_cge._generation import genGrow, genMinimal
 from deap_cge._genes import ACTIVATIONS, AGGREGATIONS, Bias, Forward, Gene, Input, Recurrent, Vertex
 from deap_cge._genome import Genome
+from deap_cge._modular import ModularSearch
 from deap_cge._modules import compose, join, module, polynomial
 from deap_cge._mutation import (
     mutAddBias,
@@ -43,6 +44,7 @@ __all__ = [
     "Genome",
     "Graph",
     "Input",
+    "ModularSearch",
     "Network",
     "Node",
     "NodeSet",

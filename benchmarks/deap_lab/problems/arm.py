@@ -6,7 +6,6 @@ The subgenome of tᵏ then takes its own module and, through frozen jumpers, tho
 """
 
 import functools
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -48,46 +47,6 @@ class _Coefficient:
         return cge.compose(genes, cge.Bias(self.mean, step=0))
 
 
-class ModularSearch:
-    """An EANT for each module. A step advances the one with the most error for the effort it has had.
-
-    Its population is one individual: the whole model, with its RMS error on the training trajectories.
-    """
-
-    def __init__(self, problem: "ArmProblem", map: Map) -> None:
-        self._problem = problem
-        self.searches = [
-            cge_setup.eant(problem.form, MODULE_NODES, -1.0, cge_setup.toolbox(coefficient, map), width=2)
-            for coefficient in problem.coefficients
-        ]
-        self._gather()
-
-    def step(self, limit: int = sys.maxsize) -> None:
-        def need(search: Any) -> float:
-            return search.population[0].fitness.values[0] / search.evaluations
-
-        unscored = [search for search in self.searches if not search.evaluations]  # One genome each.
-        for search in unscored[:limit] or [max(self.searches, key=need)]:
-            search.step(limit)
-        self._gather()
-
-    def _gather(self) -> None:
-        self.evaluations = sum(search.evaluations for search in self.searches)
-        modules = [search.population[0] for search in self.searches]
-        model = cge_setup.Minimiser(self._problem.model(modules))
-        excess = sum(module.fitness.values[0] if module.fitness.valid else PENALTY for module in modules)
-        model.fitness.values = (min(float(np.sqrt(self._problem.training_floor**2 + excess / 2)), PENALTY),)
-        self.population = [model]
-
-    def state(self) -> dict[str, Any]:
-        return {"modules": [search.state() for search in self.searches]}
-
-    def restore(self, state: dict[str, Any]) -> None:
-        for search, own in zip(self.searches, state["modules"], strict=True):
-            search.restore(own)
-        self._gather()
-
-
 class ArmProblem:
     encoding = "cge"
     budget = 300_000
@@ -123,8 +82,19 @@ class ArmProblem:
             *(_polynomial(joint[1:], derivative) for joint in joints),
         )
 
-    def search(self, map: Map, /) -> ModularSearch:
-        return ModularSearch(self, map)
+    def _assemble(self, modules: list[Any]) -> Any:
+        """The model, with its RMS error on the training trajectories."""
+        model = cge_setup.Minimiser(self.model(modules))
+        excess = sum(module.fitness.values[0] if module.fitness.valid else PENALTY for module in modules)
+        model.fitness.values = (min(float(np.sqrt(self.training_floor**2 + excess / 2)), PENALTY),)
+        return model
+
+    def search(self, map: Map, /) -> cge.ModularSearch:
+        searches = [
+            cge_setup.eant(self.form, MODULE_NODES, -1.0, cge_setup.toolbox(coefficient, map), width=2)
+            for coefficient in self.coefficients
+        ]
+        return cge.ModularSearch(searches, self._assemble)
 
     def finished(self, search: Any) -> bool:
         return False
@@ -137,7 +107,7 @@ class ArmProblem:
         conditions, motion = _sample(*_UNSEEN)
         errors = predict(network, conditions) - motion
         error, floor = _rms(errors[:, :, :2]), self._floor(motion)
-        largest = max((each.population[0] for each in search.searches), key=len)
+        largest = max(search.modules, key=len)
         return Outcome(
             solved=error <= SOLVED_RATIO * floor,
             metrics={
@@ -145,7 +115,7 @@ class ArmProblem:
                 "floor": floor,
                 "ratio": error / floor,
                 "velocity_rms_error": _rms(errors[:, :, 2:]),
-                "hidden_neurons": sum(len(each.population[0].hidden()) for each in search.searches),
+                "hidden_neurons": sum(len(module.hidden()) for module in search.modules),
             },
             files={"best.cge": cge.dumps(model, MODEL_NODES)},
             plots={
