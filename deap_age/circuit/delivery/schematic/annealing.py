@@ -20,6 +20,8 @@ ACROSS, UPRIGHT, JOINT, BODY = range(4)
 BEND, CROSSING = 2.5, 5.0
 ASIDE = 4
 """The furthest that a wire goes beyond its pins."""
+_SIDEWAYS = 0.8
+"""The cost of leaving a pin at a right angle: less than a step, or parts would hang from stubs."""
 _EXTENT = 0.8
 """The cost of a step of the drawing's width or height."""
 
@@ -129,7 +131,7 @@ def _wire(sketch: Sketch, net: int, start: int, lead: int, end: int, way: int, k
         steps = first if run == 0 else aside if run == 1 else along - first
         if steps:
             now = kind ^ (run & 1)
-            cost += abs(steps) + (BEND * (now != heading) if heading >= 0 else 0.5 * BEND * (now != lead))
+            cost += abs(steps) + (BEND * (now != heading) if heading >= 0 else _SIDEWAYS * (now != lead))
             stride, heading = (1 if now else HEIGHT) * (1 if steps > 0 else -1), now
             for step in range(abs(steps), 0, -1):
                 point += stride

@@ -244,6 +244,9 @@ class Conventions:
                 above[bottom].append(at)
                 below[top].append(at)
         for node in self.nodes:
+            stack = [[at for at in side[node] if at in self.transistors] for side in (above, below)]
+            if node not in self.rails and len(stack[0]) == len(stack[1]) == 1:
+                yield Relation(X, stack[0][0], stack[0][0], stack[1][0], 0, 1.5)
             for upper, lower in itertools.product(above[node], below[node]) if node not in self.rails else ():
                 active = (upper in self.transistors) + (lower in self.transistors)
                 if upper != lower:

@@ -28,7 +28,7 @@ def write_notes(wiring: Wiring, notes: Mapping[str, str]) -> tuple[list[Label], 
         boxes += [pose.body, pose.labels[0].box]
         for node, pin, way in zip(part.nodes, pose.pins, pose.outwards, strict=True):
             points.setdefault(node, set()).add(pin)
-            lines.setdefault(node, []).append(Box.around([pin, pin - 1.1 * way]))
+            lines.setdefault(node, []).append(Box.around([pin, pin - 1.7 * way]))
     boxes += itertools.chain(*lines.values())
     for node in sorted(unwritten, key=lambda node: len(points[node])):  # Short nets have the least choice.
         others = [box for other in lines if other != node for box in lines[other]]

@@ -111,7 +111,11 @@ class Pose(NamedTuple):
 
     def footprint(self, part: Part, rails: Mapping[str, complex]) -> set[complex]:
         """The grid points on which no wire and no other part may lie."""
-        cells = (self.body.points(0.55) | self.labels[0].box.points(0.45)) - {*self.pins, *self.thread}
+        leads = {pin - outwards for pin, outwards in zip(self.pins, self.outwards, strict=True)}
+        cells = (leads | self.body.points(0.55) | self.labels[0].box.points(0.45)) - {
+            *self.pins,
+            *self.thread,
+        }
         return cells.union(*(flag.footprint for flag in self.flags(part, rails)))
 
 
@@ -159,7 +163,8 @@ def _upright(part: Part) -> Pose:
     if part.shape in _TWO_PINS:
         strokes, solids = _TWO_PINS[part.shape]
         reach = float(np.concatenate(strokes).real.max())
-        pins, outwards, body = [2j, -2j], [1j, -1j], Box(-reach, -1, reach, 1)
+        length = 0.3 if part.shape == "capacitor" else 1
+        pins, outwards, body = [2j, -2j], [1j, -1j], Box(-reach, -length, reach, length)
     elif part.shape in TRANSISTORS:
         strokes, arrow = _TRANSISTORS[TRANSISTORS.index(part.shape) % 3]
         solids = [_arrow(*(arrow if part.shape in N_TYPE else arrow[::-1]))]

@@ -73,8 +73,12 @@ def _clearest(conventions: Conventions, lines: Collection[str], notes: Mapping[s
     """The best arrangement that has room for its wires and notes, stretched as little as may be."""
     found, best, least = list(arrangements(conventions)), None, math.inf
     for stretch in _STRETCHES:
-        wirings = (wire(conventions.parts, each, stretch, conventions.rails, lines) for each in found)
-        for wiring in sorted(filter(None, wirings), key=lambda wiring: wiring.cost):
+        wirings = [(wire(conventions.parts, each, stretch, conventions.rails, lines), each) for each in found]
+        fitting = sorted(
+            ((wiring, each) for wiring, each in wirings if wiring), key=lambda pair: pair[0].cost
+        )
+        found = [each for _, each in fitting[:1]] or found
+        for wiring, _ in fitting:
             labels, covered = write_notes(wiring, notes)
             if covered < least:
                 wires = [run for steps in wiring.wires.values() for run in runs(steps)]
