@@ -28,8 +28,8 @@ class Device:
     limit: int | None = None
 
     def __post_init__(self) -> None:
-        if isinstance(self.terminals, str) or not self.terminals:
-            raise ValueError(f"device {self.name}: terminals must be a list of one or more names")
+        if isinstance(self.terminals, str):
+            raise ValueError(f"device {self.name}: terminals must be a list of names")
         if self.limit is not None and self.limit < 1:
             raise ValueError(f"device {self.name}: limit must be at least 1")
         object.__setattr__(self, "terminals", tuple(self.terminals))

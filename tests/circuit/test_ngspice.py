@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from deap_age.circuit import Analysis, Circuit, Ngspice, Unsupported
+from deap_age.circuit import Analysis, Circuit, Ngspice, NgspiceMissing, Unsupported
+from deap_age.circuit.simulation.ngspice.comparison import compare_readings
 from deap_age.circuit.simulation.ngspice.process import _keeper
 
 RC = Circuit.from_spice("t\nV1 in 0 DC 1 AC 1 PULSE(0 1 0 1n)\nR1 in out 1k\nC1 out 0 1u\n")
@@ -211,3 +212,64 @@ def test_a_missing_library_is_an_error_with_the_remedy(tmp_path):
     with script(code, env=os.environ | {"NGSPICE_LIBRARY_PATH": str(tmp_path / "absent.so")}) as process:
         output = process.stdout.read()
     assert output.startswith("False") and "apt install libngspice0" in output
+
+
+def test_several_analyses_on_one_deck_fail_one_by_one(ngspice):
+    netlist = Circuit.from_spice("t\nV1 a 0 1 AC 1\nB1 b 0 V=sqrt(v(a))\n").netlist
+    analyses = [
+        Analysis.dc("V1", [9, 4, 16]),
+        Analysis.tran([1e-3]),
+        Analysis.dc("V1", [1, -1]),
+        Analysis.ac([1]),
+    ]
+    results = Ngspice().run_all(netlist, [*analyses, Analysis.op()])
+    assert [result.converged for result in results] == [True, True, False, True, True]
+    volts = [result.voltage("b").ravel()[0] for result in results if result.converged]
+    assert volts == pytest.approx([3, 1, 0.5, 1], rel=1e-4)
+
+
+@pytest.mark.parametrize("sweep", ["dec 5 10 1k", "lin 2 10 1k"])
+def test_noise_is_johnsons(ngspice, sweep):
+    netlist = Circuit.from_spice("t\nV1 in 0 1\nR1 in out 2k\nR2 out 0 2k\n").netlist
+    noise = Ngspice().run(netlist, Analysis.parse(f"noise v(out) V1 {sweep}"), [27, 127]).noise
+    density = np.sqrt(4 * 1.380649e-23 * np.array([300.15, 400.15]) * 1e3)
+    np.testing.assert_allclose(noise.onoise[:, -1], density, rtol=1e-4)
+    np.testing.assert_allclose(noise.inoise, 2 * noise.onoise, rtol=1e-6)
+    np.testing.assert_allclose(noise.inoise_total, 2 * density * np.sqrt(990), rtol=1e-4)
+
+
+def test_a_macromodel_gets_looser_tolerances_where_ours_fail(ngspice):
+    circuit = Circuit.from_spice(
+        "t\nV1 in 0 0.1\nR1 m 0 1k\nR2 m out 9k\nX1 in m out amp\n"
+        ".subckt amp p n o\nB1 x 0 V=1e6*v(p,n)\nR1 x o 1k\nD1 o c dd\nV1 c 0 5\n.model dd d\n.ends\n"
+    )
+    assert circuit.op(simulator=Ngspice(reltol=1e-30, vntol=1e-30)).voltage("out") == pytest.approx(
+        [1], rel=1e-3
+    )
+
+
+@linux
+def test_a_child_that_is_killed_at_its_start_is_started_again(ngspice, monkeypatch):
+    started = []
+
+    def start(*arguments, popen=subprocess.Popen, **options):
+        started.append(popen(*arguments, **options))
+        if len(started) == 1:
+            started[0].kill()
+        return started[-1]
+
+    _keeper.dismiss()
+    monkeypatch.setattr(subprocess, "Popen", start)
+    assert halved(4) == pytest.approx(2) and len(started) == 2
+    assert b"OMP_THREAD_LIMIT=1" in Path(f"/proc/{started[1].pid}/environ").read_bytes()
+
+
+def test_a_wrong_library_path_stops_a_run_before_it_starts(monkeypatch, tmp_path):
+    monkeypatch.setenv("NGSPICE_LIBRARY_PATH", str(tmp_path / "absent.so"))
+    with pytest.raises(NgspiceMissing, match=r"absent\.so"):
+        compare_readings(RC.netlist)
+
+
+def test_the_embedded_path_imports_where_there_is_no_fork():
+    code = "import os, numba, deap_common; del os.register_at_fork; import deap_age.circuit"
+    subprocess.run([sys.executable, "-c", code], check=True)

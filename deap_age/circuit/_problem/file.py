@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PlainValidator
 
@@ -105,6 +105,7 @@ class _ProblemTable(Settings):
     hints: ClassVar = dict.fromkeys(_GoalTable.model_fields, "this key belongs in a [[goal]]")
 
     bench: str
+    dialect: Literal["ngspice", "ltspice", "pspice", "hspice"] | None = None
     ports: list[str | int]
     devices: list[str | _DeviceTable]
     goal: Annotated[list[_GoalTable], BeforeValidator(_headed)]
@@ -157,7 +158,7 @@ def _file(name: str, folder: Path) -> Path:
 def _build(table: _ProblemTable, path: Path) -> ProblemFile:
     folder, inputs = path.parent, [path]
     with setting("bench"):
-        netlist, files = read_netlist(_file(table.bench, folder))
+        netlist, files = read_netlist(_file(table.bench, folder), dialect=table.dialect)
         inputs += files
     with setting("ports"):
         bench = Testbench.from_netlist(netlist, list(map(str, table.ports)))

@@ -10,6 +10,7 @@ from ..netlist.netlist import Netlist
 from ..netlist.parts import Element
 from ..netlist.wiring import floating, short_circuit
 from ..simulation.circuit import Circuit
+from ..simulation.ngspice.comparison import compare_readings
 from .goal import Goal, setting
 
 
@@ -62,6 +63,7 @@ def check_simulates(dset: CircuitSet, goals: Sequence[Goal]) -> None:
         shunted = any("rshunt" in card.lower() for card in loaded.directives)
         for node, part in ({} if shunted else floating(loaded.elements)).items():
             raise ValueError(f"{part.origin}: the node {node!r} has no DC path to ground, and is not a port")
+        compare_readings(dset.netlist, dset.bench.ports)
         for goal in goals:
             result = Circuit(loaded).run(goal.analysis, goal.temps)
             if not result.converged:

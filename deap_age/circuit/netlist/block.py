@@ -95,11 +95,15 @@ class Block:
         elif keyword in (".param", ".params", ".parameter", ".func"):
             if (match := _FUNCTION.fullmatch(card.rest)) and (keyword == ".func" or "=" in card.rest):
                 arguments = tuple(match[2].lower().replace(",", " ").split())
-                self.functions[match[1].lower()] = Definition(match[3], card, arguments)
+                body, further = split_settings(match[3])
+                self.functions[match[1].lower()] = Definition(body.strip(), card, arguments)
+                self.params |= {name: Definition(text, card) for name, text in further}
             elif keyword == ".func":
                 raise ValueError("write a function as .func name(x, y) {expression}")
             else:
-                self.params |= {name: Definition(text, card) for name, text in assignments(card.rest).items()}
+                for name, text in assignments(card.rest).items():
+                    self.params.pop(name, None)  # The last definition counts, and so does its place.
+                    self.params[name] = Definition(text, card)
         elif keyword == ".temp":
             self.temps = Definition(card.rest.lstrip("= "), card)
         elif keyword in (".options", ".option", ".opt"):
@@ -205,6 +209,8 @@ class Template:
     def block(self) -> Block:
         if self.group.fault:
             raise self.group.fault
+        if "optional:" in self.pins:
+            raise self.card.error("OPTIONAL: pins, which PSpice's digital parts have, are not supported")
         if self.conditional:
             raise self.card.error("ngspice would define this subcircuit whatever the .if around it says")
         block = Block(self.files, self.parent, self)

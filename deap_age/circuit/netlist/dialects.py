@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from itertools import islice
 from typing import NamedTuple
 
 from .expression import PROBED, Call, Expression, Name, Number, Probe, parse_expression, walk
@@ -14,6 +15,7 @@ MODES = {"ngspice": "", "ltspice": "lta", "pspice": "psa", "hspice": "hsa"}
 """Each dialect's value of ngspice's `ngbehavior`."""
 RANDOM = {("agauss", 3), ("gauss", 3), ("aunif", 2), ("unif", 2), ("limit", 2), ("mc", 2)}
 """Functions, with their numbers of arguments, that draw at random around the first."""
+MAX_TERMS = 200_000
 
 _SIGNED = "sgn(a)*pow(abs(a),b)"
 _FOREIGN = {
@@ -43,11 +45,13 @@ _READ_IN_MODE = {"pspice": ("limit", "stp"), "ltspice": ("uplim", "dnlim", "**",
 _LOGIC = ("<", "<=", ">", ">=", "==", "!=", "&&", "||", "!")
 
 # ngspice reads `4k7` as 4k and `1mil` as 1m, and `2A` as 2 or as 2e-18, by its version.
-_ODD_NUMBER = re.compile(r"(?<![\w.])[\d.]+(?:e[+-]?\d+)?(?:a|mil|meg\d|[tgkrmunp]\d)|[^\0-~]", re.IGNORECASE)
+_ODD_NUMBER = re.compile(
+    r"(?<![\w.])[\d.]+(?:e[+-]?\d+)?(?:a|mil|meg\d|[tgkrmunpf]\d)|[^\0-~]", re.IGNORECASE
+)
 _HSPICE_MEGA = re.compile(r"(?<![\w.])([\d.]+)x\b", re.IGNORECASE)
-# It fails on, or misreads, a sign after an operator, a choice within a choice, and single `=`.
+# It fails on, or misreads, a sign after an operator, a choice that holds a choice or a call, and single `=`.
 _ODD_SYNTAX = re.compile(
-    r"""[-+*/^<>=?:&|]\s*(?:\+|-(?![\d.]\w*+(?!\s*(?:\^|\*\*))))|\?.*\?|<>|(?<![<>=!])=(?!=)|\""""
+    r"""[-+*/^<>=?:&|]\s*(?:\+|-(?![\d.]\w*+(?!\s*(?:\^|\*\*))))|\?.*\?|[?:]\s*\w+\s*\(|<>|(?<![<>=!])=(?!=)|\""""
 )
 _PSPICE_SYNTAX = re.compile(r"(?<![&|])[&|](?![&|])|~|\bif\s*\(", re.IGNORECASE)
 _PROBE = re.compile(rf"(?<![\w.])([vi]){PROBED.pattern}", re.IGNORECASE)
@@ -82,6 +86,13 @@ def write_expression(tree: Expression) -> str:
     if not tree.function[0].isalpha() and tree.function[0] != "_":
         return f"({tree.function.join(words)})"
     return f"{'ternary_fcn' if tree.function == 'if' else tree.function}({','.join(words)})"
+
+
+def checked_size(tree: Expression) -> Expression:
+    """A few functions that each use their argument twice make a tree that would never be written."""
+    if next(islice(walk(tree), MAX_TERMS, None), None):
+        raise ValueError(f"an expression grows too large, past {MAX_TERMS:,} terms")
+    return tree
 
 
 def substituted(tree: Expression, values: dict[str, Expression]) -> Expression:
@@ -124,7 +135,7 @@ class Spelling(NamedTuple):
         if (value := read_number(text)) is not None:
             return repr(value) if _ODD_NUMBER.search(text) else text
         tree = tree_of(text)
-        changed = self._respelt(tree)
+        changed = checked_size(self._respelt(tree))
         if changed != tree or self._odd(text):
             return f"{{{write_expression(changed)}}}"
         enclosed = ENCLOSED.fullmatch(text)
@@ -145,7 +156,7 @@ class Spelling(NamedTuple):
     def _respelt(self, tree: Expression) -> Expression:
         dialect = self.dialect
         if isinstance(tree, Name):
-            constants = _PSPICE_CONSTANTS if dialect == "pspice" else _CONSTANTS
+            constants = _PSPICE_CONSTANTS if dialect in ("pspice", None) else _CONSTANTS
             return (
                 tree_of(constants[tree.name])
                 if tree.name in constants and not self.is_param(tree.name)

@@ -248,6 +248,12 @@ class Elaboration:
         if name not in home.block.models and name in home.block.bins:
             name = self._bin(line, params, home)
         model = model_of(name, home)
+        if (
+            model.kind == "d"
+            and model.params.get("level") == 3
+            and self.settings.options.get("scale", 1) != 1
+        ):
+            raise Lacking("the scaling of a level-3 diode")  # It differs between ngspice's versions.
         if model.extra and not re.fullmatch(r"version=\S+", model.extra):
             raise Lacking(f"the model {model.name} ({model.kind} {model.extra:.40})")
         params |= {key: model.params[key] for key in ("temp", "dtemp") if key in model.params.keys() - params}
@@ -280,11 +286,11 @@ class Elaboration:
     def _call(self, line: Line, card: Card, place: Place) -> None:
         scope = place.scope
         template = _template(line, scope.block)
+        block, name = template.block, place.prefix + line.name.lower()
         if len(line.nodes) != len(template.pins):
             raise ValueError(
                 f"{line.name} has {len(line.nodes)} nodes, {line.model} {len(template.pins)} pins"
             )
-        block, name = template.block, place.prefix + line.name.lower()
         if name in self._calls:
             raise ValueError(f"{line.name} is already defined at {self._calls[name]}")
         self._calls[name] = card.origin

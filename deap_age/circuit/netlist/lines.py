@@ -74,6 +74,8 @@ class Line(NamedTuple):
             words = ["table", self.value, "=", *(f"({x},{y})" for x, y in pairs)]
         elif self.form == "poly":
             words = [f"poly({len(self.controls) // (2 if kind in 'EG' else 1)})", *self.controls, numbers]
+        elif kind in "RCL" and self.value[:1] in ("{", "'"):  # ngspice finds no model after an expression.
+            words = [self.model, self.value]
         elif kind in "DJQZ":
             words = [self.model, self.value and f"area={self.value}"]
         words = [*self.flags, *words] if kind == "A" else [*self.nodes, *words, *self.flags]
@@ -90,6 +92,8 @@ def read_line(text: str, is_model: Callable[[str], object]) -> Line:
         raise ValueError(f"{name!r} is not a SPICE element; a comment starts with *")
     if kind in "BEG" and (found := _IN_FREQUENCY.search(text)):
         raise ValueError(f"{name}: ngspice has no {found[1].title()} source; build it from R, C and L parts")
+    if kind == "U" and re.match(r"\w+\s*(\(|\$G_)", text):
+        raise ValueError(f"{name} is one of PSpice's digital devices, which are not supported")
     if kind == "A":
         line = _xspice(name, text)
     elif kind in "VI":
@@ -245,7 +249,7 @@ def _part(name: str, kind: str, text: str, is_model: Callable[[str], object]) ->
         controls, words = words[:count], words[count:]
     if kind in "RCL":
         model = next((word for word in words[:2] if is_model(word.lower()) and not word[0].isdigit()), "")
-        sound = sound and not (model and words[0] == model and words[1:])
+        sound = sound and not (model and words[0] != model and read_number(words[0]) is None)
         words = [word for word in words if word != model]
         if "tc" in settings:
             settings |= zip(("tc1", "tc2"), WORD.findall(settings.pop("tc")), strict=False)

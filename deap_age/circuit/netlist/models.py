@@ -31,17 +31,16 @@ _REMARKS = {"mfg", "type", "vceo", "icrating", "iave", "vpk", "ipk", "diss", "vd
 _RUNS_PROGRAMS = ("d_process", "d_cosim")
 _FAMILIES = {"pnp": "npn", "pmos": "nmos", "pjf": "njf"}
 _SPELLINGS = {
-    "d": "is=js cjo=cj0=cj vj=pb m=mj cjp=cjsw ikf=ik cta=ctc tpb=tvj ibv=ib trs=trs1 n rs tt bv eg xti",
+    "d": "is=js cjo=cj0=cj vj=pb m=mj cjp=cjsw ikf=ik cta=ctc tpb=tvj ibv=ib trs=trs1 "
+    "tnom=tref n rs tt bv eg xti",
     "npn": "vaf=va ikf=ik var=vb ise=c2 isc=c4 vje=pe mje=me vjc=pc mjc=mc cjs=csub=ccs vjs=ps mjs=ms "
-    "trb1=trb trc1=trc tre1=tre nkf=nk is bf br nf nr ne nc ikr rb re rc cje cjc tf tr",
+    "trb1=trb trc1=trc tre1=tre nkf=nk tnom=tref is bf br nf nr ne nc ikr rb re rc cje cjc tf tr",
     "nmos": "vto=vt0 uo=u0 kp gamma phi lambda tox rd rs level",
     "njf": "vto=vt0 beta lambda rd rs cgs cgd",
     "r": "tc1=tc1r tc2=tc2r narrow=dw short=dlr",
 }
 _MAIN_NAMES = {
-    family: {
-        name: names.split("=")[0] for names in f"{spellings} tnom=tref".split() for name in names.split("=")
-    }
+    family: {name: names.split("=")[0] for names in spellings.split() for name in names.split("=")}
     for family, spellings in _SPELLINGS.items()
 }
 
@@ -58,6 +57,8 @@ class ModelLine(NamedTuple):
     """The model that PSpice's `AKO:` starts from."""
     sound: bool = True
     """Whether ngspice reads the card as it is written."""
+    strays: tuple[str, ...] = ()
+    """Numbers that belong to no setting."""
 
     def expressions(self) -> Iterator[str]:
         yield from (text for name, text in self.settings.items() if name != "version")
@@ -99,19 +100,22 @@ def read_model(text: str) -> ModelLine:
             ):
                 value, loose = words[0], loose + words[1:]
         settings[key] = value
-    flags = []
+    flags, strays = [], []
     while loose:  # SPICE lets a gap stand for `=`.
         word = loose.pop(0).lower()
         if not word[0].isalpha():
-            raise ValueError(f"{word!r} in the model {name} is no setting; is a point written as a comma?")
-        if loose and read_number(loose[0]) is not None:
+            if re.search(rf"\d,{re.escape(word)}", plain, re.IGNORECASE):
+                raise ValueError(f"write a decimal point, not a comma, before {word!r} in the model {name}")
+            strays.append(word)
+        elif loose and read_number(loose[0]) is not None:
             settings[word] = loose.pop(0)
         else:
             flags.append(word)
     remarks = _REMARKS & {*settings, *flags}
     kept = {key: value for key, value in settings.items() if key not in remarks}
-    sound = plain == written and not remarks and not base and plain.count("(") == plain.count(")")
-    return ModelLine(name, kind, kept, " ".join(flag for flag in flags if flag not in remarks), base, sound)
+    sound = plain == written and not (remarks or base or strays) and plain.count("(") == plain.count(")")
+    rest = " ".join(flag for flag in flags if flag not in remarks)
+    return ModelLine(name, kind, kept, rest, base, sound, tuple(strays))
 
 
 @lru_cache(maxsize=4096)

@@ -1,9 +1,11 @@
 """The names of nodes, and what to say of a name that is not known."""
 
 import re
-from collections.abc import Iterable
-from difflib import get_close_matches
 from functools import lru_cache
+
+from deap_common.mistakes import unknown
+
+__all__ = ["GROUND", "node_name", "part_name", "unknown"]
 
 GROUND = "0"
 
@@ -26,12 +28,3 @@ def node_name(name: object) -> str:
 def part_name(name: str) -> str:
     """An element's name, with the signs that ngspice trips on replaced as in a node's."""
     return _FOREIGN.sub(lambda sign: "_" if sign[0] in "()§" else f"_{ord(sign[0].lower()[0]):x}_", name)
-
-
-def unknown(what: str, name: str, known: Iterable[str]) -> str:
-    """Say that a name is not among the known ones, and which was probably meant."""
-    choices = {choice.lower(): choice for choice in known}
-    if close := get_close_matches(name.lower(), choices, n=1):
-        return f"unknown {what} {name!r}; did you mean {choices[close[0]]!r}?"
-    listed = ", ".join(list(choices.values())[:12]) + (", …" if len(choices) > 12 else "")
-    return f"unknown {what} {name!r}; " + (f"choose from {listed}" if choices else "there is none")

@@ -8,7 +8,7 @@ _EXPONENTS = {"t": 12, "g": 9, "meg": 6, "k": 3, "r": 0, "m": -3, "u": -6, "n": 
 _SUFFIXES = {exponent: suffix.replace("meg", "Meg") for suffix, exponent in _EXPONENTS.items()} | {0: ""}
 _SUFFIXES |= {9: "G", 12: "T"}
 _PLAIN = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+))(?:e([+-]?\d{1,4}))?(meg|mil|[tgkmunpf]|)[a-zω]*", re.ASCII)
-_MARKED = re.compile(r"([+-]?\d+)(meg|[tgkrmunp])(\d+)[a-zω]*", re.ASCII)
+_MARKED = re.compile(r"([+-]?\d+)(meg|[tgkrmunpf])(\d+)[a-zω]*", re.ASCII)
 
 
 @lru_cache(maxsize=8192)

@@ -13,6 +13,7 @@ _NGSPICE_ONLY = re.compile(r"cshunt|rseries|gshunt|badmos3|trytocompact|defm|old
 _NUMERICS = re.compile(
     r"(rel|vn|abs|chg|tr|piv)tol|pivrel|itl\d|method|maxord|noopac|(gmin|src)steps|noopiter|xmu|minbreak"
     r"|(abs|rel)dv|nodedamping|epsmin|conv(abs)?step|convlimit|max(op|evt)\w+|noopalter|bypass|copynodesets"
+    r"|gminfactor|autopartial|indverbosity"
 )
 _DISPLAY = re.compile(
     r"(no)?(acct|list|mod|page|node|opts|init|post|probe|echo|warn|brief|ingold|numdgt|measdgt|width|limpts)"
@@ -35,5 +36,5 @@ def sort_options(card: Card) -> tuple[Card | None, dict[str, str], str]:
         elif _NUMERICS.fullmatch(name):
             numerics[name] = value
         elif not _DISPLAY.fullmatch(name):
-            card.warn(f"ngspice has no option {name!r} for a circuit, so it is passed over")
+            card.warn(f"the option {name!r} is not known, and is passed over")
     return Card(f".options {' '.join(kept)}", card.origin) if kept else None, numerics, temp

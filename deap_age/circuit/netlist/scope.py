@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 
 from .block import Block, Definition, Guard
 from .cards import Card
-from .dialects import RANDOM, ambiguous, never_negative, substituted, tree_of
+from .dialects import MAX_TERMS, RANDOM, ambiguous, checked_size, never_negative, substituted, tree_of
 from .expression import Call, Expression, Name, Number, Probe, walk
 from .flat import PRIMITIVES
 from .names import unknown
@@ -14,8 +14,6 @@ from .numbers import read_number
 from .parts import Model
 from .translation import Translation
 
-_MAX_STEPS = 200_000
-"""For one expression. A few functions that each call the next twice would never end."""
 _SIMULATED = ("time", "temper", "hertz")
 
 
@@ -112,12 +110,24 @@ class Scope:
         own = name in self.values or name in self.given or name in self.block.params
         return own or bool(self.caller and self.caller.defines(name))
 
+    def _is_set_later(self, name: str, reader: str) -> bool:
+        """Whether ngspice has yet to set one of a subcircuit's parameters when it works out another.
+
+        It sets plain numbers first, and then the rest in the order in which their defaults need each other.
+        """
+        if name == reader or reader not in self.given or not {name, reader} <= self.block.params.keys():
+            return name == reader
+        text = (self.given.get(name) or self.block.params[name]).text
+        order = self.translation.parameter_order
+        return read_number(text.strip("{}' ")) is None and order.index(name) > order.index(reader)
+
     def lookup(self, name: str) -> Expression:
+        if self._open and self.caller and self._is_set_later(name, self._open[-1]) and self.caller.defines(name):
+            return self.caller.lookup(name)
         if name in self.values:
             return self.values[name]
         definition = self.given.get(name) or self.block.params.get(name)
-        own_name = self._open[-1:] == [name]
-        if definition is None or (own_name and self.caller and self.caller.defines(name)):
+        if definition is None:
             if self.caller and self.caller.defines(name):
                 return self.caller.lookup(name)
             if name in _SIMULATED:
@@ -141,11 +151,7 @@ class Scope:
         if (value := read_number(text)) is not None:
             return Number(value)
         self._steps = 0
-        tree = self._fold(tree_of(text), behavioural, {})
-        for count, _ in enumerate(() if isinstance(tree, Number) else walk(tree)):
-            if count > _MAX_STEPS:
-                raise ValueError(f"the expression {text!r:.60} grows too large")
-        return tree
+        return checked_size(self._fold(tree_of(text), behavioural, {}))
 
     def settled(self, text: str, card: Card, behavioural: bool = False) -> Expression:
         """As `fold`, with the nominal value for anything random."""
@@ -186,7 +192,7 @@ class Scope:
         if not isinstance(tree, Call):
             return tree
         self._steps += 1
-        if self._steps > _MAX_STEPS:
+        if self._steps > MAX_TERMS:
             raise ValueError("its functions call each other without end")
         function = tree.function
         if function in ("if", "ternary_fcn") and len(tree.arguments) == 3:

@@ -1,6 +1,7 @@
 """Cards of any dialect, in the terms that ngspice reads rightly. docs/decks.md lists each change."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from enum import Enum
 from functools import cached_property
 from itertools import accumulate, combinations
@@ -121,7 +122,7 @@ class Translation:
             if line.value or line.settings:
                 raise ValueError(f"{line.name}: ngspice's ideal diode takes no area or other setting")
             return Line(f"A{line.name}", line.nodes, model=line.model, flags=line.nodes)
-        if _is_smooth_switch(model) and not self._in_pspice_mode:
+        if _is_smooth_switch(model):  # The switches of the PSpice mode have wrong small-signal gains.
             return _smooth_switch(line, model)
         # PSpice's R, C and L models multiply the value, where ngspice's stand in for a missing one.
         factor = model.settings.get(kind.lower(), "1") if kind in "RCL" else "1"
@@ -183,6 +184,8 @@ class Translation:
         kind = _KINDS.get(model.kind, model.kind)
         settings = {_TEMPERATURES.get(key, key): text for key, text in model.settings.items()}
         level = read_number(settings.get("level", "1"))
+        for word in model.strays:
+            self._warn(card, f"{word!r} in the model {model.name} is no setting, and is passed over")
         if model.kind == "lpnp":
             settings["subs"] = "-1"
         elif kind == "vdmos":
@@ -209,6 +212,18 @@ class Translation:
         ngspice gives them the subcircuit's value of it, and the other simulators the caller's.
         """
         return [key for key, text in line.settings.items() if (names_in(text) - {key}) & declared.keys()]
+
+    @cached_property
+    def parameter_order(self) -> list[str]:
+        """Those that need no other come first, then those that need only them, and so on."""
+        params, needs = self.block.params, {}
+        for name, definition in params.items():
+            with suppress(ValueError):
+                needs[name] = names_in(definition.text) & params.keys() - {name}
+        order: list[str] = []
+        while ready := [name for name in params if name not in order and needs.get(name, set()) <= {*order}]:
+            order += ready
+        return order + [name for name in params if name not in order]
 
     @property
     def calls_by_value(self) -> bool:
@@ -237,7 +252,7 @@ def _inherited(card: Card, block: Block, chain: tuple[Card, ...] = ()) -> ModelL
 def needs_translation(model: ModelLine) -> bool:
     """Whether the card of a diode, bipolar transistor or JFET says more than its numbers do."""
     special = {*_TEMPERATURES, *_TEMPERATURES.values(), *_IDEAL_DIODE, "version"} - {"tnom"}
-    return bool(model.base) or not special.isdisjoint(model.settings)
+    return bool(model.base or model.strays) or not special.isdisjoint(model.settings)
 
 
 def _is_ideal_diode(model: ModelLine) -> bool:

@@ -2,9 +2,9 @@
 
 import re
 import textwrap
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import groupby
 
 from .block import Block, Guard, Template
@@ -162,7 +162,7 @@ class Writer:
             edited = [self._edited(line, block, multiplies) for line in lines]
             for line in edited:
                 yield from (f".param {name}={text}" for name, text in self._passed(line, block).values())
-            edited = [self._by_value(line, block) for line in edited]
+            edited = [self._call(line, block) if line.kind == "X" else line for line in edited]
             same = edited == lines and all(line.sound for line in lines)
             guarded += [(guard, text) for text in ([card.text] if same else map(Line.written, edited))]
         for card, guard in self._models[block]:
@@ -213,9 +213,21 @@ class Writer:
         keys = translation.captured(line, template.block.params)
         return {key: (re.sub(r"\W", "_", f"{line.name.lower()}_{key}_"), line.settings[key]) for key in keys}
 
-    def _by_value(self, line: Line, block: Block) -> Line:
+    def _call(self, line: Line, block: Block) -> Line:
         held = {key: f"{{{name}}}" for key, (name, _) in self._passed(line, block).items()}
-        return line._replace(settings={**line.settings, **held}) if held else line
+        template = block.subcircuit(line.model.lower())
+        name = self._unique.get(template, line.model) if template else line.model
+        return line._replace(model=name, settings={**line.settings, **held})
+
+    @cached_property
+    def _unique(self) -> dict[Template, str]:
+        """New names for inner subcircuits that have namesakes, whose parameters ngspice would mix up."""
+        counts = Counter(template.name.lower() for template in self._calls)
+        return {
+            template: f"{template.name}_{number}_"
+            for number, template in enumerate(self._calls)
+            if counts[template.name.lower()] > 1 and template.parent is not self.top
+        }
 
     def _subcircuit(self, template: Template) -> Iterator[str]:
         block, calls = template.block, [line for _, line in self._calls.get(template, ())]
@@ -230,7 +242,15 @@ class Writer:
                 defaults[key] = "0"
         defaults |= {"m": "1"} if self._multiplies(block) else {}
         settings = [f"{name}={text}" for name, text in defaults.items()]
-        yield " ".join([".subckt", template.name, *template.pins, *["params:"] * bool(settings), *settings])
+        yield " ".join(
+            [
+                ".subckt",
+                self._unique.get(template, template.name),
+                *template.pins,
+                *["params:"] * bool(settings),
+                *settings,
+            ]
+        )
         yield from self._block(block)
         yield ".ends"
 

@@ -115,8 +115,10 @@ class Ngspice:
         return ([f"option temp={temp:.12g}", *run] for temp in temps for run in commands)
 
     def _consult(self, script: Script, runs: list[_Run], flat: Flat, analyses: int = 1) -> Answer:
-        # ngspice 39 multiplies a diode's area by its `m` again in each analysis, so each gets a fresh deck.
-        fresh = any(part.kind == "D" and part.params.get("m", 1) != 1 for part in flat.instances)
+        # ngspice 39 multiplies a diode's area by `m` and `scale` anew in each analysis, so each is loaded.
+        fresh = any(
+            part.kind == "D" and (part.params.get("m", 1) != 1 or not part.model) for part in flat.instances
+        )
         plots: list[Any] = []
         for commands in runs if fresh else [[command for run in runs for command in run]]:
             answer = consult(script.text, commands, self.timeout * analyses, script.mode)
