@@ -173,6 +173,8 @@ def test_what_would_be_simulated_as_something_else_is_refused(ngspice, cards, me
         ("V1 a 0 1;.options frobnicate=1", "line 3: the option 'frobnicate'"),
         ("V1 a 0 {agauss(1,0.1,3)}", "line 2: .*nominal"),
         ("V1 a 0 1;X1 a s colour=1;.subckt s a;R1 a 0 1;.ends", "line 3: s has no parameter colour"),
+        ("I1 0 a 1m;D1 a 0 dd;.model dd d;.model dd d(n=2)", "line 5: .*namesake at line 4"),
+        ("I1 0 a 1;X1 a s;.subckt s a;R1 a 0 1;.ends;.subckt s a;.ends", "line 7: .*namesake at line 4"),
         ("V1 a 0 1;.end;R1 a 0 1", "line 4: all that follows .end"),
         (".param a=3 b=4;X1 o s a={b};.subckt s o a=1 b=2;V1 o 0 {a};.ends", "line 3: as in ngspice, a={b}"),
     ],

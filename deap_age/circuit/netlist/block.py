@@ -60,7 +60,9 @@ class Block:
         for item, folder, included in items:
             if isinstance(item, Group):
                 subcircuit = Template(item, folder, self, bool(self._guard))
-                self.subcircuits.setdefault(subcircuit.name.lower(), subcircuit)
+                first = self.subcircuits.setdefault(subcircuit.name.lower(), subcircuit)
+                if first.card.origin and first.group != item:
+                    first.namesakes.append(item.head)
             elif item.text[0] != ".":
                 if item.origin not in dropped:
                     self.parts.append((item, self._guard))
@@ -195,6 +197,7 @@ class Template:
         self, group: Group, folder: Path, parent: Block, conditional: bool = False, files: Files | None = None
     ) -> None:
         self.group, self.card, self.folder, self.parent = group, group.head, folder, parent
+        self.namesakes: list[Card] = []
         self.conditional, self.files = conditional, files or parent.files
         names, self._defaults = split_settings(re.sub(r"(?i)\bparams?\s*:", " ", self.card.rest), True)
         self.name, *self.written_pins = FIELD.findall(names) or [""]
@@ -213,6 +216,8 @@ class Template:
             raise self.card.error("OPTIONAL: pins, which PSpice's digital parts have, are not supported")
         if self.conditional:
             raise self.card.error("ngspice would define this subcircuit whatever the .if around it says")
+        for later in self.namesakes:
+            later.warn(f"this subcircuit is passed over for its namesake at {self.card.origin}")
         block = Block(self.files, self.parent, self)
         block.params = {name: Definition(text, self.card) for name, text in self._defaults}
         block.read(self.files.expanded(self.group.items, self.folder))

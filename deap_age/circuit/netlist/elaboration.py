@@ -362,9 +362,13 @@ class Elaboration:
 def model_of(name: str, home: Scope) -> Model:
     """The model of this name in the scope whose block defines it."""
     if name not in home.models:
-        card = next((card for card, guard in home.block.model_cards(name) if home.holds(guard)), None)
-        if card is None:
+        cards = [card for card, guard in home.block.model_cards(name) if home.holds(guard)]
+        if not cards:
             raise ValueError(f"the model {name} stands in an .if block that does not apply")
+        card = cards[0]
+        for later in cards[1:] if card.origin else ():
+            if later.text.lower().split() != card.text.lower().split():
+                later.warn(f"this model is passed over for its namesake at {card.origin}")
         home.models[name] = _evaluated_model(card, home)
     return home.models[name]
 

@@ -45,8 +45,8 @@ def plain_instance(card: Card, scope: Scope) -> Instance | None:
 def _plain_model(name: str, scope: Scope) -> Model | None:
     if (home := scope.block.model_home(name)) is None or name in home.bins:
         return None
-    card, guard = home.model_cards(name)[0]
-    model = None if guard else _constant_model(card.text)
+    (card, guard), *namesakes = home.model_cards(name)
+    model = None if guard or namesakes else _constant_model(card.text)
     if model:
         scope.plain_models[name] = model
     return model

@@ -122,7 +122,12 @@ class Scope:
         return read_number(text.strip("{}' ")) is None and order.index(name) > order.index(reader)
 
     def lookup(self, name: str) -> Expression:
-        if self._open and self.caller and self._is_set_later(name, self._open[-1]) and self.caller.defines(name):
+        if (
+            self._open
+            and self.caller
+            and self._is_set_later(name, self._open[-1])
+            and self.caller.defines(name)
+        ):
             return self.caller.lookup(name)
         if name in self.values:
             return self.values[name]

@@ -7,8 +7,6 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ..._analysis import Analysis
-from ..._result import Result
 from ...netlist.cards import Card
 from ...netlist.deck import Corner
 from ...netlist.dialects import write_expression
@@ -18,6 +16,8 @@ from ...netlist.lines import Line
 from ...netlist.names import GROUND, node_name
 from ...netlist.netlist import NOMINAL, Netlist
 from ...netlist.parts import Element, Model
+from ..analysis import Analysis
+from ..result import Result
 from .process import consult, ngspice_installed
 from .simulator import Ngspice
 from .vectors import ngspice_name, result_of
