@@ -3,6 +3,7 @@
 import logging
 import os
 import random
+import time
 from collections.abc import Iterator
 from ctypes.util import find_library
 
@@ -45,8 +46,18 @@ def _deck_rows(sections: int) -> Iterator[Row]:
             simulator.transient(1e-6, 1e-4)["out"]
             simulator.ngspice.remove_circuit()
 
-        ours, theirs = best_times(lambda: deck.tran(times).voltage("out"), in_process)
+        ours, theirs = best_times(lambda: deck.tran(times, simulator="ngspice").voltage("out"), in_process)
         yield Row(f"transient in isolated ngspice, {size}", ours, "PySpice, not isolated", theirs)
+
+
+def _foundry_rows() -> Iterator[Row]:
+    """SKY130_LIB names the PDK's `sky130.lib.spice`."""
+    if library := os.environ.get("SKY130_LIB"):
+        text = f'pdk\n.lib "{library}" tt\nV1 d 0 1\nX1 d d 0 0 sky130_fd_pr__nfet_01v8 w=8 l=0.5\n'
+        start = time.perf_counter()  # Only the first reading in a process parses the files.
+        deck = circuit.Circuit.from_spice(text)
+        yield Row("read sky130's tt, and size a transistor", time.perf_counter() - start)
+        yield Row("load and solve that deck in ngspice", *best_times(lambda: deck.op(simulator="ngspice")))
 
 
 def rows() -> Iterator[Row]:
@@ -55,3 +66,4 @@ def rows() -> Iterator[Row]:
     random.seed(0)
     for sections in (5, 50):
         yield from _deck_rows(sections)
+    yield from _foundry_rows()

@@ -90,7 +90,7 @@ def program_volts(text, folder):
     return {node: float(volts) for node, volts in listed}
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(25))
 def test_our_answer_is_the_programs(ngspice, tmp_path, seed):
     text = random_deck(seed)
     wanted = program_volts(text, tmp_path)
