@@ -55,6 +55,7 @@ class Fit:
                 levels[span] = network.simulate(
                     times, initial, knockouts=kept, shifts=shifts, until=until, inducers=given
                 )
+        levels[:, data.is_inducer] = data.levels[:, data.is_inducer]
         return levels
 
     @functools.cached_property

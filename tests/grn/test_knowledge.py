@@ -90,6 +90,16 @@ def test_an_inducer_regulates_and_is_not_regulated():
     assert np.argwhere(known.allowed).tolist() == [[0, 1], [2, 1], [2, 3]]
 
 
+def test_the_command_takes_inducers_and_lists_with_commas(tmp_path):
+    rows = np.vstack([np.c_[one.times, one.levels] for one in induced(np.random.default_rng(0))])
+    np.savetxt(tmp_path / "data.csv", rows, delimiter=",", header="time,IPTG,a,b,c")
+    settings = {"inducers": {"IPTG": "a"}, "regulators": "a, b", "ignore": 5}
+    problem = problems.build(Options("gene-network", data=tmp_path / "data.csv", settings=settings))
+    assert problem.reading[1:3] == ["2 genes: a, b", "inducers: IPTG"]
+    assert np.argwhere(problem.dset.allowed).tolist() == [[0, 1], [1, 2], [2, 1]]
+    assert not problem.dset.data.perturbed.any()
+
+
 def test_confidence_is_low_where_an_unmeasured_cause_moves_every_gene():
     rng, times, experiments = np.random.default_rng(0), np.arange(50.0), []
     for dose in 1, 3, 9:

@@ -3,11 +3,11 @@
 import functools
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 import deap_age as age
 from deap_age import grn
@@ -17,7 +17,7 @@ from deap_lab.problem import Map, Options, Outcome, Table
 
 _GOOD_ENOUGH = 0.7
 _RIDGE_PENALTY = 10.0
-_LEAST_EVIDENCE, _EVIDENCE_A_GENE = 10.0, 2.0  # log odds
+_LEAST_EVIDENCE, _EVIDENCE_A_GENE = 10.0, 3.0  # log odds
 
 
 class GeneProblem:
@@ -140,6 +140,14 @@ def _plot_recovery(rankings: dict[str, NDArray[np.float64]], truth: NDArray[Any]
     ax.legend()
 
 
+def _split(value: Any) -> Any:
+    return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
+
+
+_Names = Annotated[list[str], BeforeValidator(_split)]
+_Columns = Annotated[Several[int | str], BeforeValidator(_split)]
+
+
 class _Search(Settings):
     runs: Whole = Field(grn.RUNS, ge=1, le=1000)
 
@@ -158,13 +166,13 @@ class _Measured(_Search):
 
     more: Several[str] = Field(default_factory=list)
     truth: str | None = None
-    regulators: Several[str] | None = None
+    regulators: _Names | None = None
     perturbed: Share | None = None
-    inducers: dict[str, Several[str]] | Several[str] = Field(default_factory=list)
+    inducers: dict[str, _Names] | _Names = Field(default_factory=list)
     time: int | str | None = None
     knockout: int | str | None = None
-    series: Several[int | str] = Field(default_factory=list)
-    ignore: Several[int | str] = Field(default_factory=list)
+    series: _Columns = Field(default_factory=list)
+    ignore: _Columns = Field(default_factory=list)
     sheet: int | str | None = None
     decimal: Literal[".", ","] | None = None
 
