@@ -124,14 +124,14 @@ def _drain_knots(volts: float) -> Floats:
 
 def _gate_knots(threshold: Floats, bend: float, volts: float) -> Floats:
     finest = np.clip(bend / 4, CURVE_STEP, 1 / 32)
-    below = _knots(
-        MARGIN * max(volts + threshold.max(), 1.5),
-        lambda v: min(max(finest, 0.2 * v, v - 16 * finest), 0.25 + v / 16),
-        28,
-    )
-    above = _knots(
-        MARGIN * max(volts - threshold.min(), 1.5), lambda v: max(finest, 0.125 * v), MOST_KNOTS - 27
-    )
+
+    def spacing_below(depth: float) -> float:
+        """The drain's voltage can lower a short device's threshold by half a volt."""
+        return min(max(finest, 0.11 * depth, depth - 28 * finest), 0.25 + depth / 16)
+
+    depth, height = max(volts + threshold.max(), 1.5), max(volts - threshold.min(), 1.5)
+    below = _knots(MARGIN * depth, spacing_below, 32)
+    above = _knots(MARGIN * height, lambda v: max(finest, 0.125 * v), MOST_KNOTS + 1 - len(below))
     return np.concatenate([-below[:0:-1], above])
 
 
@@ -176,10 +176,9 @@ def _alike(tracers: list[Tracer], grid: Grid, threshold: Floats) -> bool:
 
 
 def _resampled(values: Floats, given: Grid, wanted: Grid, first_axis: int = 0) -> Floats:
-    axes = zip((body_spline, spline, spline), given, wanted, strict=True)
-    for axis, (fit, old, new) in enumerate(axes, first_axis):
+    for axis, (old, new) in enumerate(zip(given, wanted, strict=True)):
         if not np.array_equal(old, new):
-            values = fit(values, old, axis)(new)
+            values = (spline if axis else body_spline)(values, old, first_axis + axis)(new)
     return values
 
 
@@ -284,7 +283,7 @@ def _charges(
     along_vbs = _integral((by_bulk + body_effect * by_gate)[:, [off]], grid.vbs, 0, unbiased)
     at_zero = along_vbs + _integral(by_gate, grid.overdrive, 1, off)
 
-    found = []
+    found: list[Floats] = []
     for (by_gate, by_drain, _), channel in zip(capacitances, channels, strict=True):
         charges = _integral(by_drain, grid.vds, 1, saturated)
         charges += _integral(by_gate[:, [saturated]], grid.overdrive, 2, off)
