@@ -75,6 +75,16 @@ def assert_everywhere(circuit, volts):
             5,
         ),
         (None, "V1 vdd 0 3;.global vdd;X1 out s;.subckt s o;E1 o 0 vdd 0 1;.ends", 3),
+        (None, "V1 a 0 7;B1 out 0 V=v(a)%4+atan2(v(a),-7)", 3 + 0.75 * math.pi),
+        (None, "V1 out 0 {u(1)+uramp(2)}", 3),
+        (None, "I1 0 out 1m;M1 out out 0 0 n 1u 2u;.model n nmos kp=1m", 1),
+        (None, "I1 0 out 1;R1 out 0 {2} rm m=2;.model rm r tc1=0", 1),
+        (
+            None,
+            "X1 out a;.subckt a o;X1 o s k=2;.subckt s o k=1;X1 o b;.ends;.ends;.subckt b o;X1 o s;"
+            ".subckt s o i=1 j=4;V1 o 0 {j*k};.ends;.ends",
+            8,
+        ),
         ("ngspice", "V1 a 0 -3;B1 out 0 V=pwr(v(a),2)", -9),
         ("ngspice", "V1 a 0 3;E1 out 0 poly(1) a 0 2", 2),
         ("pspice", "V1 a 0 3;E1 out 0 poly(1) a 0 2", 6),
@@ -157,6 +167,8 @@ def test_a_waveform_means_the_same_in_every_version(ngspice, source, volts):
         ("I1 0 a 1m;D1 a 0 dd;.model dd d(is=2,5n)", "line 4: .*decimal point"),
         ("X1 a s m=2;.subckt s a;V1 a 0 1;F1 a 0 V1 1;.ends", "line 5: ngspice cannot multiply F1"),
         ("R1 a 0 {r};.if (1);.param r=1;.endif", "line 4: .*whatever the .if"),
+        ("V1 a 0 1;B1 b 0 V=(v(a)>3)^(v(a)>0);.backanno", "line 3: . is XOR in LTspice"),
+        ("V1 a 0 1;E1 b 0 a 0 10 max=3", "line 3: .*no max"),
         ("V1 a 0 PULSE(0 1 0 1u 1u 1u 4u 3)", "line 2: .*count of cycles"),
         (f"M1 a a 0 0 n w=1u l=2;{BINS}", "line 2: no bin of the model n covers l=2"),
     ],
@@ -182,6 +194,11 @@ def test_what_would_be_simulated_as_something_else_is_refused(ngspice, cards, me
 def test_what_is_passed_over_is_said(ngspice, cards, message):
     with pytest.warns(DeckWarning, match=message):
         assert deck(cards).op().converged
+
+
+def test_a_ground_that_only_hspice_knows_is_refused():
+    with pytest.raises(ValueError, match="line 3: 'gnd!' is ground in HSPICE"):
+        deck("V1 a 0 1;R1 a gnd! 1k", "hspice")
 
 
 def test_a_misreading_is_caught_before_the_search(ngspice, monkeypatch):

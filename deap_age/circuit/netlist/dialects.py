@@ -18,10 +18,15 @@ RANDOM = {("agauss", 3), ("gauss", 3), ("aunif", 2), ("unif", 2), ("limit", 2), 
 MAX_TERMS = 200_000
 
 _SIGNED = "sgn(a)*pow(abs(a),b)"
+_STEP = "(sgn(a)+1)/2"
+_OF_SOURCES = {("u", 1): _STEP, ("uramp", 1): "max(a,0)"}
+"""ngspice has these in a B source, but not in a parameter."""
 _FOREIGN = {
     ("limit", 3): "min(max(a,min(b,c)),max(b,c))",
     ("pwrs", 2): _SIGNED,
-    ("stp", 1): "u(a)",
+    ("stp", 1): _STEP,
+    ("%", 2): "a-b*sgn(a/b)*floor(abs(a/b))",
+    ("atan2", 2): f"b==0 ? sgn(a)*{math.pi / 2!r} : atan(a/b)+(b<0)*(a<0 ? -1 : 1)*{math.pi!r}",
     ("sqr", 1): "a*a",
     ("int", 1): "sgn(a)*floor(abs(a))",
     ("round", 1): "sgn(a)*floor(abs(a)+0.5)",
@@ -41,7 +46,7 @@ _NEGATIVE_BASE = {
 }
 _CONSTANTS = {"pi": repr(math.pi), "e": repr(math.e), "temp": "temper"}
 _PSPICE_CONSTANTS = _CONSTANTS | {"vt": "(temper+273.15)*8.6173303e-5", "gmin": "1e-12"}
-_READ_IN_MODE = {"pspice": ("limit", "stp"), "ltspice": ("uplim", "dnlim", "**", "pow"), "hspice": ("**",)}
+_READ_IN_MODE = {"pspice": ("limit",), "ltspice": ("uplim", "dnlim", "**", "pow"), "hspice": ("**",)}
 _LOGIC = ("<", "<=", ">", ">=", "==", "!=", "&&", "||", "!")
 
 # ngspice reads `4k7` as 4k and `1mil` as 1m, and `2A` as 2 or as 2e-18, by its version.
@@ -134,6 +139,8 @@ class Spelling(NamedTuple):
             text = _HSPICE_MEGA.sub(r"\1meg", text)
         if (value := read_number(text)) is not None:
             return repr(value) if _ODD_NUMBER.search(text) else text
+        if self.dialect == "ltspice" and re.search(r"\^(?![\s({]*-?[\d.]+\s*(?![\w<>=]))", text):
+            raise ValueError("^ is XOR in LTspice, but a power in ngspice; write != or ** in its place")
         tree = tree_of(text)
         changed = checked_size(self._respelt(tree))
         if changed != tree or self._odd(text):
@@ -174,6 +181,8 @@ class Spelling(NamedTuple):
             return same
         if key in _FOREIGN:
             return formula(_FOREIGN[key], *arguments)
+        if key in _OF_SOURCES and not any(isinstance(n, Probe) or n == Name("time") for n in walk(same)):
+            return formula(_OF_SOURCES[key], *arguments)
         if function in ("table", "tbl") and len(arguments) >= 5 and len(arguments) % 2:
             held = formula(_FOREIGN["limit", 3], arguments[0], arguments[1], arguments[-2])
             return Call("pwl", (held, *arguments[1:]))

@@ -26,6 +26,7 @@ _FORM = re.compile(
     re.IGNORECASE,
 )
 _IN_FREQUENCY = re.compile(r"\s(laplace|freq|chebyshev)\s*[={'(]", re.IGNORECASE)
+_HSPICE_FORM = re.compile(r"^\s*(pwl)\s*\(|\s(max|min|abs|scale)\s*=", re.IGNORECASE)
 _XSPICE_PORT = re.compile(r"%\w+|((?:[^\s,()\[\]~%]|(?<=-)\([^\s()]*\))+)")
 
 
@@ -184,6 +185,8 @@ def _controlled(line: Line, text: str) -> Line:
     name, by_voltage = line.name, line.kind in "EG"
     text = re.sub(r"(?i)^\s*(vcvs|vccs|ccvs|cccs)\s", " ", text)
     form = _FORM.match(text)
+    if not form and (found := _HSPICE_FORM.search(text)):
+        raise ValueError(f"{name}: ngspice's source has no {found[1] or found[2]}; write it as a B source")
     if form and form[3]:
         before, listed = split_settings(text[form.end() :])
         sound = "=" in form[0]
@@ -262,6 +265,8 @@ def _part(name: str, kind: str, text: str, is_model: Callable[[str], object]) ->
     elif kind not in "KT":
         model = words.pop(0)
         sound = sound and not words
+        if kind == "M" and len(words) == 2:  # SPICE 2's length and width
+            settings, words = {"l": words[0], "w": words[1], **settings}, []
     words += [settings.pop(key) for key in _MAIN.get(kind, ()) if key in settings]
     if len(words) > (kind in "BCDJKLQRZ"):
         raise ValueError(_two_values(name, words if len(words) > 1 else [model, *words]))

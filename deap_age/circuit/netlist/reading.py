@@ -9,6 +9,7 @@ from .deck import Deck, Overrides
 from .files import read_deck
 from .flat import Flat
 from .lines import read_line
+from .names import GROUND
 from .netlist import Netlist, read_from
 from .numbers import read_number
 
@@ -46,6 +47,8 @@ def parse(
         ):
             raise DeckError(f"{error} (if this line is a title, start it with *)") from None
         raise
+    if deck.stated == "hspice":
+        _check_grounds(flat)
     if not skip:
         title = " ".join(title.split()[1:]) if title.lower().startswith(".title") else ""
     elif title[:1].isalpha() and len(title.split()) > 3:
@@ -58,8 +61,22 @@ def read_netlist(
 ) -> tuple[Netlist, list[Path]]:
     """The deck in a file, and all the files that it reads at any corner."""
     netlist = parse(read_deck(path), path, dialect=dialect, within=within)
-    assert netlist.source
+    if not (netlist.source and netlist.source.items):
+        raise ValueError(f"{path} is empty, or has only a title and comments")
     return netlist, list(dict.fromkeys([path, *netlist.source.files.texts]))
+
+
+def _check_grounds(flat: Flat) -> None:
+    """HSPICE has further names for ground, which to ngspice are nodes like any other."""
+    tied = {
+        node for part in flat.instances if part.kind == "V" and GROUND in part.nodes for node in part.nodes
+    }
+    for part in flat.instances:
+        for node in part.nodes:
+            if node not in tied and node.rpartition(".")[2] in ("gnd!", "ground"):
+                raise Card("", part.origin).error(
+                    f"{node!r} is ground in HSPICE but not in ngspice; name it 0"
+                )
 
 
 def _check_title(title: Card, deck: Deck, flat: Flat) -> None:

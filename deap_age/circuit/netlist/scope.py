@@ -51,7 +51,6 @@ _OF_PARAMETERS: dict[str, Callable[..., float]] = {
     "pow": math.pow,
     "pwr": _power,
     "log10": math.log10,
-    "%": math.fmod,
 }
 """Where ngspice's parameters differ from its B sources."""
 _DERIVED = {
@@ -60,7 +59,6 @@ _DERIVED = {
     ("log10", 1): f"ln(a)/{math.log(10)!r}",
     ("uramp", 1): "max(a,0)",
     ("u2", 1): "min(max(a,0),1)",
-    ("%", 2): "a-b*sgn(a/b)*floor(abs(a/b))",
     ("\\", 2): "floor(abs(a/b))",
     ("eq0", 1): "a==0",
     ("ne0", 1): "a!=0",
@@ -241,7 +239,7 @@ def _applied(function: str, arguments: tuple[Expression, ...], behavioural: bool
         return _piecewise(arguments)
     if not special and function not in PRIMITIVES:
         raise Lacking(f"the function {function}()")
-    if len(arguments) != (count := PRIMITIVES.get(function) or 1 + (function == "%")):
+    if len(arguments) != (count := PRIMITIVES.get(function) or 1):
         raise ValueError(f"{function}() takes {count} arguments, not {len(arguments)}")
     if constant:
         return _evaluated(function, special or _VALUES[function], numbers, strict=not behavioural)

@@ -12,7 +12,10 @@ _UNRECOGNISED = re.compile(r"(?:unrecognized|unknown) parameter \((.*?)\)")
 
 
 def refusal(message: str, flat: Flat) -> ValueError:
-    words = set(message.lower().split())
+    # Newer versions quote no card, but only the name that they do not know.
+    quoted = re.findall(r"'(\w+)'", message)
+    lacked = [phrase for phrase in flat.lacking if any(f" {name}(" in phrase for name in quoted)]
+    words = {*message.lower().split(), *(ngspice_name(phrase.split()[-1].lower()) for phrase in lacked)}
     part = next((part for part in flat.instances if {ngspice_name(part.name), f"b{part.name}"} & words), None)
     if re.search(r"(?i)unknown (model|device) type|unable to find definition of model", message):
         message += f" (POLY, TABLE and XSPICE parts need ngspice's code models too: {INSTALL})"
