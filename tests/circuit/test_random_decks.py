@@ -59,6 +59,7 @@ def body(rng, pins, callable_, depth):
     one, other = rng.sample(nodes, 2)
     extras = [
         [f"D1 {one} {other} dd"],
+        [f"Vs {one} tap 0", f"Rs tap {other} 3k", f"F1 {one} {other} Vs {{{expression(rng, NAMES)}/4}}"],
         [f"I1 {one} {other} {{0.1m*{expression(rng, NAMES)}}}"],
         [f"B1 {one} {other} I=0.1m*tanh(v({one},{other}))*{expression(rng, NAMES, 1)}"],
         [

@@ -3,6 +3,7 @@
 import atexit
 import functools
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -20,6 +21,8 @@ _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_THREAD_LIMIT": "1"}
 """ngspice would share BSIM transistors between two threads, which spend most of their time waiting."""
 _HOMEBREW = ("/opt/homebrew/lib/libngspice.dylib", "/usr/local/lib/libngspice.dylib")
 _STARTS = 3
+_COUPLED_LINES = re.compile(r"\n[pP]")
+"""ngspice's P element sometimes hangs on what earlier decks left in memory."""
 _LIFETIME = 20_000
 """Decks for one child. ngspice loses a little memory on each."""
 
@@ -114,6 +117,8 @@ class Keeper:
     def consult(self, deck: str, commands: list[str], seconds: float, mode: str = "") -> Answer:
         """Load a deck with `ngbehavior` set to `mode`, and run commands within so much processor time."""
         with self.lock:
+            if _COUPLED_LINES.search(deck):
+                self.dismiss()
             while True:
                 if self.child and self.child.library != _library():
                     self.dismiss()

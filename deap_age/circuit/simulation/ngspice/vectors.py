@@ -15,6 +15,8 @@ from ..result import Columns, Noise, Result
 Plot = Mapping[str, tuple[bytes, type]]
 
 _WRAPPED = re.compile(r"[vV]\((.*)\)")
+# ngspice puts a `v` before the path of an inner source, and again for each nested definition.
+_LETTER = re.compile(r"(?<![^.])v\.(?=x.*#branch)")
 
 
 def ngspice_name(name: str) -> str:
@@ -27,7 +29,9 @@ def by_flat_name(plots: list[Plot]) -> dict[str, NDArray[Any]]:
     found: dict[str, NDArray[Any]] = {}
     for name, (_, kind) in plots[0].items():
         raw = b"".join(plot.get(name, (b"", kind))[0] for plot in plots)
-        found[match[1] if (match := _WRAPPED.fullmatch(name)) else name] = np.frombuffer(raw, kind)
+        found[match[1] if (match := _WRAPPED.fullmatch(name)) else _LETTER.sub("", name)] = np.frombuffer(
+            raw, kind
+        )
     return found
 
 
@@ -41,7 +45,7 @@ def result_of(analysis: Analysis, temps: NDArray[np.float64], flat: Flat, answer
     if rows and flat.lacking:  # XSPICE's digital nodes have no voltages.
         nodes = [node for node in nodes if node == GROUND or node in rows[0]]
     columns = Columns(nodes, (part.name for part in flat.instances if part.kind == "V"))
-    names = [*columns.nodes, *(f"{ngspice_name(name)}#branch" for name in columns.sources)]
+    names = [*columns.nodes, *(f"{name}#branch" for name in columns.sources)]
     if analysis.kind == "noise":
         columns, names = Columns([], []), ["onoise_spectrum", "inoise_spectrum"]
     shape = (len(temps), len(analysis.values), len(names))
