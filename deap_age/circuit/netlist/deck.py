@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 from .block import Block
 from .cards import Card, read_cards, sections
+from .checks import check
 from .dialects import checked_dialect
-from .elaboration import Elaboration, Place, Settings, check, constant
+from .elaboration import Elaboration, Place, Settings, constant
 from .expression import Number
 from .files import Files, included
 from .flat import Flat
@@ -24,7 +25,7 @@ from .words import WORD
 Corner = Mapping[str, float | str]
 """Values for `temp`, `lib`, parameters, and sources or passive parts of the deck, by name in any case."""
 
-_MAX_CACHED = 4096
+_MAX_CACHED = 2048
 _BINNED = re.compile(r"\.model\s+\S+\.\d+\s", re.IGNORECASE)
 
 

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -210,9 +211,10 @@ def _ltspice_truth(tree: Expression) -> Expression:
     return tree if isinstance(tree, Call) and tree.function in _LOGIC else formula("a>0.5", tree)
 
 
-def names_in(text: str) -> set[str]:
+@lru_cache(maxsize=8192)
+def names_in(text: str) -> frozenset[str]:
     """The parameters and functions that an expression uses."""
     if read_number(text) is not None:
-        return set()
+        return frozenset()
     found = [node for node in walk(tree_of(text)) if isinstance(node, Name | Call)]
-    return {node.name if isinstance(node, Name) else node.function for node in found}
+    return frozenset(node.name if isinstance(node, Name) else node.function for node in found)

@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from functools import lru_cache
-from operator import ge
 from typing import NamedTuple
 
 from .block import Block, Definition, Guard, Template
@@ -11,11 +9,10 @@ from .cards import MAX_DEPTH, Card
 from .dialects import ambiguous, formula, names_in
 from .expression import Call, Expression, Name, Number, Probe, walk
 from .flat import NOTHING, Flat, Instance, Waveform
-from .laws import polynomial, rounded_table
+from .laws import law_of
 from .lines import Line
-from .models import shared_model
+from .model_choice import fitting_bins, model_of
 from .names import GROUND, node_name, part_name, unknown
-from .numbers import read_number
 from .options import OF_SIZES, OF_THE_CIRCUIT
 from .parts import Model
 from .plain import plain_instance
@@ -31,10 +28,6 @@ GLOBAL_PREFIX = node_name("$g_")
 
 _LENGTHS = dict.fromkeys(("w", "l", "pd", "ps", "sa", "sb", "sd", "sc"), 1) | {"ad": 2, "as": 2}
 _INITIAL = {"Q": ("icvbe", "icvce"), "M": ("icvds", "icvgs", "icvbs"), "J": ("icvds", "icvgs")}
-_BOUND = re.compile(r"\b([lw]m(?:in|ax))\s*=\s*([^\s)]+)", re.IGNORECASE)
-_BOUNDS = ("lmin", "lmax", "wmin", "wmax")
-_BIN_MARGIN = 1e-9
-"""Metres by which ngspice lets a size lie outside a bin."""
 _VOLTAGE_SETTING = re.compile(r"\bv\s*\(((?:[^()]|\([^()]*\))*)\)\s*=?\s*", re.IGNORECASE)
 
 
@@ -224,7 +217,7 @@ class Elaboration:
     def _behavioural(self, instance: Instance, line: Line, card: Card, place: Place) -> Instance:
         kind, scope, params = line.kind, place.scope, dict(instance.params)
         gives = line.form if kind == "B" else "v" if kind in "EH" else "i"
-        law = _law(line, card, scope)
+        law = law_of(line, card, scope)
         if Name("hertz") in walk(law):
             raise Lacking("a value that follows the frequency")
         if place.m not in (None, 1) and any(isinstance(n, Probe) and n.kind == "i" for n in walk(law)):
@@ -246,7 +239,9 @@ class Elaboration:
         name = line.model.lower()
         home = scope.around(scope.block.model_home(name) or scope.block)
         if name not in home.block.models and name in home.block.bins:
-            name = self._bin(line, params, home)
+            names = fitting_bins(line, params, home, self.settings.options)
+            self.bins.update(home.block.models[each][0][0] for each in names)
+            name = names[0]
         model = model_of(name, home)
         if (
             model.kind == "d"
@@ -258,30 +253,6 @@ class Elaboration:
             raise Lacking(f"the model {model.name} ({model.kind} {model.extra:.40})")
         params |= {key: model.params[key] for key in ("temp", "dtemp") if key in model.params.keys() - params}
         return model
-
-    def _bin(self, line: Line, params: Mapping[str, float], home: Scope) -> str:
-        if "l" not in params or "w" not in params:
-            raise ValueError(
-                f"{line.name} needs l and w, by which one of the models {line.model}.N is chosen"
-            )
-        hspice = home.translation.dialect == "hspice"
-        by_finger = params.get("wnflag", self.settings.options.get("wnflag", hspice))
-        length, width = params["l"], params["w"] / (params.get("nf", 1) or 1 if by_finger else 1)
-        fitting = {}
-        for name in home.block.bins[line.model.lower()]:
-            card, guard = home.block.models[name][0]
-            lmin, lmax, wmin, wmax = _plain_bounds(card.text) or _bounds(card, home)
-            inside = (
-                lmin - _BIN_MARGIN < length < lmax + _BIN_MARGIN
-                and wmin - _BIN_MARGIN < width < wmax + _BIN_MARGIN
-            )
-            if inside and home.holds(guard):
-                self.bins.add(card)
-                # On an edge, HSPICE takes the bin of the larger sizes, and ngspice the first.
-                fitting[name] = hspice * ((length < lmax * (1 - 1e-9)) + (width < wmax * (1 - 1e-9)))
-        if not fitting:
-            raise ValueError(f"no bin of the model {line.model} covers l={length:g} m and w={width:g} m")
-        return max(fitting, key=fitting.__getitem__)
 
     def _call(self, line: Line, card: Card, place: Place) -> None:
         scope = place.scope
@@ -359,71 +330,11 @@ class Elaboration:
         return self._sizes[block]
 
 
-def model_of(name: str, home: Scope) -> Model:
-    """The model of this name in the scope whose block defines it."""
-    if name not in home.models:
-        cards = [card for card, guard in home.block.model_cards(name) if home.holds(guard)]
-        if not cards:
-            raise ValueError(f"the model {name} stands in an .if block that does not apply")
-        card = cards[0]
-        for later in cards[1:] if card.origin else ():
-            if later.text.lower().split() != card.text.lower().split():
-                later.warn(f"this model is passed over for its namesake at {card.origin}")
-        home.models[name] = _evaluated_model(card, home)
-    return home.models[name]
-
-
-def _evaluated_model(card: Card, scope: Scope) -> Model:
-    line = scope.translation.model(card)
-    version = line.settings.get("version", "")
-    rest = f"{line.rest} version={version}".strip() if version and read_number(version) is None else line.rest
-    with card.blamed():
-        settings = [
-            (key, scope.number(text, card))
-            for key, text in line.settings.items()
-            if key != "version" or rest == line.rest
-        ]
-    return shared_model(line.name, line.kind, tuple(settings), rest)
-
-
-@lru_cache(maxsize=8192)
-def _plain_bounds(text: str) -> tuple[float, ...] | None:
-    """A bin's sizes, found without reading its hundreds of other settings."""
-    found = {name.lower(): read_number(value) for name, value in _BOUND.findall(text)}
-    bounds = tuple(value for name in _BOUNDS if (value := found.get(name)) is not None)
-    return bounds if len(bounds) == len(_BOUNDS) else None
-
-
-def _bounds(card: Card, home: Scope) -> tuple[float, ...]:
-    settings = home.translation.model(card).settings
-    with card.blamed():
-        return tuple(home.number(settings.get(name, "-1"), card) for name in _BOUNDS)
-
-
 def _waveform(line: Line, params: dict[str, float], card: Card, scope: Scope) -> Waveform:
     if line.form not in ("sin", "pulse", "pwl", "exp"):
         raise Lacking(f"the waveform {line.form}")
     numbers = tuple(scope.number(text, card) for text in line.numbers)
     return Waveform(line.form, numbers, params.pop("r", None), params.pop("td", 0.0))
-
-
-def _law(line: Line, card: Card, scope: Scope) -> Expression:
-    """A source's voltage or current, with its nodes still by their local names."""
-    kind, inputs = line.kind, line.controls or line.nodes[2:]
-    probes = [Probe("i", (name.lower(),)) for name in inputs]
-    if kind in "EG":
-        probes = [Probe("v", pair) for pair in zip(inputs[::2], inputs[1::2], strict=True)]
-    if line.form == "poly":
-        return polynomial(probes, [Number(scope.number(text, card)) for text in line.numbers])
-    value = scope.settled(line.value, card, behavioural=True)
-    if line.form == "table":
-        points = [scope.number(text, card) for text in line.numbers]
-        if any(map(ge, points[::2], points[2::2])):
-            raise Lacking("a table whose inputs do not rise")
-        return rounded_table(value, points)
-    if kind == "R":
-        return Call("/", (Probe("v", line.nodes), value))
-    return Call("*", (value, probes[0])) if probes else value
 
 
 def _template(line: Line, block: Block) -> Template:
@@ -455,35 +366,3 @@ def _warn_of_capture(key: str, line: Line, card: Card, inner: Scope, caller: Sco
             f"as in ngspice, {key}={line.settings[key]} reads the parameters of {line.model} itself; other "
             "simulators read the caller's, and so does this one if `dialect` names one of them"
         )
-
-
-def check(flat: Flat, set_nodes: Mapping[str, Card]) -> Flat:
-    """Check that names are unique and that all which is named exists."""
-    parts = {part.name: part for part in flat.instances}
-    if len(parts) < len(flat.instances):
-        firsts: dict[str, Instance] = {}
-        for part in flat.instances:
-            if (first := firsts.setdefault(part.name, part)) is not part:
-                raise Card("", part.origin).error(
-                    f"{part.name} is already defined at {first.origin or 'the top'}"
-                )
-    lacking = list(flat.lacking)
-    readers = [part for part in flat.instances if part.controls or part.law]
-    nodes = set(flat.nodes) if readers or set_nodes else set()
-    for part in readers:
-        card = Card("", part.origin)
-        probes = [node for node in walk(part.law) if isinstance(node, Probe)] if part.law else []
-        for name in [*part.controls, *(probe.names[0] for probe in probes if probe.kind == "i")]:
-            if name not in parts:
-                raise card.error(unknown("element", name, parts))
-            if part.kind == "K" and parts[name].kind != "L":
-                raise card.error(f"{part.name} couples {name}, which is not an inductor")
-            if part.kind != "K" and parts[name].kind != "V":
-                lacking.append(f"the current of {name}, which is not a V source, in {part.name}")
-        for name in (name for probe in probes if probe.kind == "v" for name in probe.names):
-            if name not in nodes and not flat.lacking:
-                raise card.error(unknown("node", name, nodes))
-    for node, card in set_nodes.items():
-        if node not in nodes and not flat.lacking:
-            raise card.error(unknown("node", node, nodes))
-    return flat._replace(lacking=tuple(lacking)) if len(lacking) > len(flat.lacking) else flat

@@ -118,7 +118,7 @@ def read_model(text: str) -> ModelLine:
     return ModelLine(name, kind, kept, rest, base, sound, tuple(strays))
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def shared_model(name: str, kind: str, settings: tuple[tuple[str, float], ...], rest: str) -> Model:
     """The one object for these values, under the main name of each parameter."""
     compact = kind != "d" and dict(settings).get("level", 1) > 3

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from .block import Block, Template
 from .builtin import BUILT_IN
 from .cards import Card
+from .checks import check
 from .deck import Corner, Deck, Overrides
 from .dialects import MODES
-from .elaboration import check
 from .expression import Number
 from .flat import Flat, initial_value
 from .lines import Line

@@ -7,7 +7,7 @@ from .flat import Instance
 from .names import GROUND
 from .parts import Element
 
-_Part = TypeVar("_Part", Element, Instance)
+_Part = TypeVar("_Part", bound=Element | Instance)
 
 
 class Groups:

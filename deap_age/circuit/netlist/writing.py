@@ -1,10 +1,9 @@
 """A deck for ngspice: the user's own cards, without those that the circuit does not use."""
 
 import re
-import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import groupby
 
 from .block import Block, Guard, Template
@@ -274,6 +273,5 @@ def _bare(text: str) -> str:
     )
 
 
-@lru_cache(maxsize=1024)
 def _wrapped(text: str) -> str:
-    return "\n+ ".join(textwrap.wrap(text, 108, break_long_words=False, break_on_hyphens=False))
+    return re.sub(r"(.{80,106}) +(?=\S)", r"\1\n+ ", text)
