@@ -44,6 +44,7 @@ class Grammar(NamedTuple):
     parameters: NDArray[np.float64]  # [row]: low, high, is logarithmic, is digits, the two scores
     fixed_sequence: NDArray[np.uint8]
     ports: int
+    first_written: int
     max_devices: int
 
 
@@ -57,6 +58,7 @@ class DeviceSet:
     - `max_length`: the operators grow no genome past this many letters.
     - `max_devices`: later device genes are not expressed. Nor are a port's copies after the 32nd.
     - `initial_devices`: the number of devices in an initial genome.
+    - `written`: further devices, which decode but are never drawn at random, and do not count as devices.
     """
 
     def __init__(
@@ -74,6 +76,7 @@ class DeviceSet:
         max_length: int = MAX_LENGTH,
         max_devices: int = MAX_DEVICES,
         initial_devices: int = 5,
+        written: Iterable[Device] = (),
     ) -> None:
         if scoring is not None and alphabet not in (None, scoring.alphabet):
             raise ValueError("alphabet and scoring.alphabet differ: give one of them")
@@ -85,7 +88,7 @@ class DeviceSet:
         self.max_length, self.max_devices, self.initial_devices = max_length, max_devices, initial_devices
         self.devices = tuple(devices)
         self.ports = self._ports(list(ports), port_prefix, port_tokens)
-        self.kinds = self.ports + self.devices
+        self.kinds = self.ports + self.devices + tuple(written)
         self.tokens = (*(kind.token for kind in self.kinds), terminal_token, parameter_token)
         self._check()
         self.fixed_sequence = self._fixed_sequence(fixed_sequence)
@@ -155,7 +158,7 @@ class DeviceSet:
         kinds[:, 0] = [len(token) for token in self.tokens]
         rows: list[tuple[float, ...]] = []
         for index, kind in enumerate(self.kinds):
-            limit = kind.limit or self.max_devices
+            limit = kind.limit or (self.max_devices if kind in self.devices else self.max_length)
             kinds[index, 1:] = len(kind.terminals), len(kind.parameters), len(rows), limit
             rows += [(p.low, p.high, p.log, p.reading == "digits", *p.scores) for p in kind.parameters]
         return Grammar(
@@ -164,6 +167,7 @@ class DeviceSet:
             np.array(rows, np.float64).reshape(-1, 6),
             np.array([self.alphabet.index(letter) for letter in self.fixed_sequence], np.uint8),
             len(self.ports),
+            len(self.ports) + len(self.devices),
             self.max_devices,
         )
 

@@ -62,7 +62,7 @@ def encode(
     if sum(device not in dset.ports for device, _ in genes) > dset.max_devices:
         raise CannotEncode(f"the device set allows at most {dset.max_devices} devices")
 
-    writer = _Writer(dset)
+    writer = Writer(dset)
     for _ in range(_RESTARTS):
         sequences = [""] * count
         if all(writer.add_link(sequences, ends, score, ceiling) for ends, score in wanted):
@@ -95,7 +95,7 @@ def _distances(score: int, scoring: Scoring) -> list[int]:
     return distances
 
 
-class _Writer:
+class Writer:
     def __init__(self, dset: DeviceSet) -> None:
         self.dset, self.scoring, self.alphabet = dset, dset.scoring, dset.alphabet
         self.codes = {letter: code for code, letter in enumerate(dset.alphabet)}

@@ -81,9 +81,8 @@ def _scan(text: Any, grammar: Grammar) -> Any:
         if token == chromosome_end:
             kind = -1
         elif token < terminal_token:
-            room = expressed[token] < kinds[token, 4] and (
-                token < grammar.ports or devices < grammar.max_devices
-            )
+            counts = grammar.ports <= token < grammar.first_written
+            room = expressed[token] < kinds[token, 4] and (not counts or devices < grammar.max_devices)
             kind, begun, terminals, parameters = token if room else -1, end - kinds[token, 0], 0, 0
         elif kind >= 0:
             start, stop = found[index - 1, 1], end - kinds[token, 0]
@@ -100,7 +99,11 @@ def _scan(text: Any, grammar: Grammar) -> Any:
                 genes[3, count + 1] = genes[3, count] + terminals
                 genes[4, count + 1] = genes[4, count] + parameters
                 expressed[kind] += 1
-                count, devices, kind = count + 1, devices + (kind >= grammar.ports), -1
+                count, devices, kind = (
+                    count + 1,
+                    devices + (grammar.ports <= kind < grammar.first_written),
+                    -1,
+                )
     return genes, count, terminal_spans[: genes[3, count]], parameter_spans[: genes[4, count]]
 
 

@@ -188,7 +188,7 @@ def mutDeviceInsert(
     """
     if not 0 <= sampled <= 1:
         raise ValueError(f"sampled is a probability, from 0 to 1, not {sampled}")
-    kinds = dset.kinds if ports else dset.devices
+    kinds = dset.ports + dset.devices if ports else dset.devices
     if kinds:
         pool = [text for gene in extract(individual, dset) for text in gene.terminals] if sampled else []
         text = random_gene(dset, choice(kinds), length, pool, sampled)

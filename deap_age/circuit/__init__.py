@@ -1,25 +1,28 @@
 """Analog circuits: netlists, test benches, decoding, simulation, goals and delivery."""
 
 from .._individual import Individual
-from ._coding.decode import decode
-from ._coding.encode import encode
-from ._coding.parts import CircuitSet, Part, device_set
-from ._delivery.choice import Verdict, choose, confirm, finish, finish_front
-from ._delivery.plots import plot_front, plot_goal
-from ._delivery.pruning import prune
-from ._delivery.series import snap
-from ._delivery.spread import Spread, spread
-from ._problem.file import ProblemFile
-from ._problem.goal import Goal
-from ._problem.specification import Score, Specification
-from ._search.lineages import DesignSearch, eaDesign
-from ._search.pareto import ParetoSearch, objectives
+from .coding.decode import decode
+from .coding.devices import CircuitSet, device_set
+from .coding.encode import encode
+from .coding.topology import fixed_topology
+from .design.annealing import Annealing
+from .design.draft import Draft
+from .design.moves import MOVES
+from .devices.components import Part
 from .devices.terms import Unsupported
+from .evolution.lineages import DesignSearch, Lineages, design_toolbox, eaDesign
+from .evolution.operators import cost, mutDesign, mutRestart, mutSize, mutStructure
+from .evolution.pareto import ParetoSearch, objectives
+from .goals.datasheet import Rules
+from .goals.goal import Goal
+from .goals.objective import Prices
 from .netlist.bench import Testbench
 from .netlist.builtin import BC846B, BC856B
 from .netlist.cards import DeckWarning
 from .netlist.netlist import Netlist, Subcircuit
 from .netlist.parts import Element, Model
+from .problem.file import ProblemFile
+from .problem.specification import Score, Specification
 from .simulation.analysis import Analysis
 from .simulation.circuit import Circuit
 from .simulation.ngspice.process import NgspiceMissing, ngspice_available
@@ -29,22 +32,28 @@ from .simulation.result import Result
 __all__ = [
     "BC846B",
     "BC856B",
+    "MOVES",
     "Analysis",
+    "Annealing",
     "Circuit",
     "CircuitSet",
     "DeckWarning",
     "DesignSearch",
+    "Draft",
     "Element",
     "Goal",
     "Individual",
+    "Lineages",
     "Model",
     "Netlist",
     "Ngspice",
     "NgspiceMissing",
     "ParetoSearch",
     "Part",
+    "Prices",
     "ProblemFile",
     "Result",
+    "Rules",
     "Score",
     "Specification",
     "Spread",
@@ -54,12 +63,19 @@ __all__ = [
     "Verdict",
     "choose",
     "confirm",
+    "cost",
     "decode",
+    "design_toolbox",
     "device_set",
     "eaDesign",
     "encode",
     "finish",
     "finish_front",
+    "fixed_topology",
+    "mutDesign",
+    "mutRestart",
+    "mutSize",
+    "mutStructure",
     "ngspice_available",
     "objectives",
     "plot_front",

@@ -3,6 +3,8 @@ import subprocess
 
 import numpy as np
 import pytest
+from deap_age.circuit._delivery.reduction import Reducer
+from deap_age.circuit._delivery.series import SERIES
 from matplotlib.figure import Figure
 
 import deap_age as age
@@ -23,8 +25,6 @@ from deap_age.circuit import (
     snap,
     spread,
 )
-from deap_age.circuit._delivery.reduction import Reducer
-from deap_age.circuit._delivery.series import SERIES
 
 BENCH = "V1 in 0 DC 6 AC 1\nRL out 0 1Meg\n"
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..netlist.builtin import BUILT_IN
 from ..netlist.flat import Flat
-from ..netlist.names import node_name, unknown
+from ..netlist.names import GROUND, node_name, unknown
 from ..netlist.netlist import Netlist, Subcircuit
 from ..netlist.parts import Element, Model
 from .catalogue import KINDS, kind_of
@@ -89,6 +89,8 @@ class Component:
     avt: float = 0.0
     ratings: Mapping[str, float] = field(default_factory=dict)
     tabulated: bool = False
+    gate: float = 0.0
+    """A MOSFET's gate in µm², for a width and a length of 1 in the deck's units."""
 
     @property
     def letter(self) -> str:
@@ -129,10 +131,20 @@ class Component:
         pins = tuple(places[pin] for pin in self.pins)
         return replace(self.prototype, name=name, nodes=pins, value=value, params=params)
 
+    def pinned(self, name: str, values: Iterable[float]) -> "Component":
+        """A component that has just these sizes."""
+        return replace(
+            self,
+            name=name,
+            prototype=replace(self.element(self.letter, self.terminals, values), nodes=self.pins),
+            sizes=(),
+            limit=1,
+        )
+
     def flattened(self, netlist: Netlist) -> Flat:
-        """An instance of the least size, on nodes that are named after its terminals with a `~`."""
-        nodes = [f"{pin}~" for pin in self.terminals]
-        return netlist.flatten_part(self.element(f"{self.letter}~", nodes, [size.low for size in self.sizes]))
+        """An instance of the least size, on nodes that are named after its terminals with `__`."""
+        nodes = [f"{pin}__" for pin in self.terminals]
+        return netlist.flatten_part(self.element(f"{self.letter}__", nodes, [size.low for size in self.sizes]))
 
 
 def resistor(least: float, most: float) -> Component:
@@ -141,6 +153,8 @@ def resistor(least: float, most: float) -> Component:
 
 SHORT = Component("Vshort", Element("Vshort", ("p", "n"), 0.0), kind=KINDS["V", ""])
 """What joins two of the bench's nodes, which keep their names."""
+LEAK = Component("R", Element("R", ("p", "n"), 1e9), tied={"n": GROUND}, kind=KINDS["R", ""])
+"""What decoding puts on a node that would float."""
 
 
 def as_it_is(element: Element, netlist: Netlist, tied: Mapping[str, str]) -> Component:
@@ -154,7 +168,7 @@ def as_it_is(element: Element, netlist: Netlist, tied: Mapping[str, str]) -> Com
 
 def _classified(component: Component, netlist: Netlist) -> Component:
     """The component with its kind, and the ratings that come with that."""
-    flat, own = component.flattened(netlist), [component.tied.get(pin, f"{pin}~") for pin in component.pins]
+    flat, own = component.flattened(netlist), [component.tied.get(pin, f"{pin}__") for pin in component.pins]
     main = [each for each in flat.instances if each.kind not in "RCD" or component.letter != "X"]
     kind, tabulated = (
         component.kind,
@@ -177,7 +191,9 @@ def _classified(component: Component, netlist: Netlist) -> Component:
     sizes = tuple(
         s._replace(choices=tuple({min(max(x, s.low), s.high): 0 for x in s.choices})) for s in sizes
     )
-    return replace(component, kind=kind, ratings=ratings, sizes=sizes, tabulated=tabulated)
+    given, metres = component.settings(size.low for size in component.sizes), main[0].params if main else {}
+    gate = math.prod(1e6 * metres.get(side, 1e-4) / given.get(side, 1) for side in "wl")
+    return replace(component, kind=kind, ratings=ratings, sizes=sizes, tabulated=tabulated, gate=gate)
 
 
 def _lossy(letter: str, quality: float, hertz: float) -> Subcircuit:
@@ -239,6 +255,7 @@ def component(part: Part, netlist: Netlist) -> Component:
     )
     spread = spread and {key.lower(): width for key, width in spread.items()}
     varying = [
+        "value",
         *allowed,
         *(definition.params if isinstance(definition, Model) else ()),
         *(kind.lot if kind else ()),

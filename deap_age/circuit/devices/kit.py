@@ -12,7 +12,8 @@ from ..netlist.bench import Testbench
 from ..netlist.names import GROUND
 from ..netlist.netlist import Netlist
 from ..netlist.parts import Element
-from .components import SHORT, Component, as_it_is, resistor, with_definitions
+from .components import LEAK, SHORT, Component, as_it_is, resistor, with_definitions
+from .wiring import Groups, dc_paths
 
 Integers = NDArray[np.int32]
 _MARGIN = 1e-6
@@ -49,24 +50,57 @@ class Design(NamedTuple):
 
 
 class Kit:
-    """A bench's components: the devices, `resistor` and `short`, and any that a user's circuit brings."""
+    """The components for a bench: the devices, `resistor`, `short` and `leak`, and any that `read` adopts."""
 
     def __init__(
-        self, bench: Testbench, devices: Sequence[Component], resistance: tuple[float, float]
+        self,
+        bench: Testbench,
+        devices: Sequence[Component],
+        resistance: tuple[float, float],
+        max_devices: int,
     ) -> None:
-        self.bench, self.ports = bench, bench.ports
-        self.components = [*devices, resistor(*resistance), SHORT]
-        self.devices, self.resistor, self.short = len(devices), len(devices), len(devices) + 1
+        self.bench, self.ports, self.max_devices = bench, bench.ports, max_devices
+        self.components = [*devices, resistor(*resistance), SHORT, LEAK]
+        self.devices = self.resistor = len(devices)
+        self.short, self.leak = self.resistor + 1, self.resistor + 2
         self.width = max(len(each.terminals) for each in self.components)
         self.depth = max(len(each.sizes) for each in self.components)
         self.netlist = self.on(bench.netlist)
         self.taken = {element.name.lower() for element in self.netlist.elements}
         self._bench_nodes = set(self.netlist.nodes)
         self._foreign: dict[str, int] = {}
+        self.topology: Design | None = None
+        """The one arrangement of parts, with the user's labels, if only sizes are to be chosen."""
+        groups = dc_paths(self.netlist.flatten().instances)
+        roots = [groups.root(node) for node in (GROUND, *self.ports)]
+        self.islands = [roots.index(each) for each in roots[1:]]
+        """For each port, 0 if the bench gives it a DC path to ground, or else 1 + the first port it reaches."""
+        self.paths = [self._paths(each, groups, self.netlist) for each in self.components]
+        """By kind and terminal: the first terminal that it has a DC path to, or −1 for ground."""
+
+    @staticmethod
+    def _paths(component: Component, bench: Groups, netlist: Netlist) -> list[int]:
+        groups = dc_paths(component.flattened(netlist).instances)
+        groups.join([GROUND, *(node for node in component.tied.values() if bench.grounded(node))])
+        roots = [groups.root(node) for node in (GROUND, *(f"{pin}__" for pin in component.terminals))]
+        return [roots.index(each) - 1 for each in roots[1:]]
 
     def on(self, netlist: Netlist) -> Netlist:
         """A bench with the definitions of the components."""
         return with_definitions(netlist, [each.definition for each in self.components])
+
+    def under(self, netlist: Netlist, design: Design) -> Netlist:
+        """A bench that has the devices' definitions, with those of any parts that a design brought."""
+        own = {kind for kind in design.kinds.tolist() if kind > self.leak}
+        return (
+            with_definitions(netlist, [self.components[kind].definition for kind in own]) if own else netlist
+        )
+
+    def labels(self, design: Design) -> Labels | None:
+        fixed = self.topology
+        if design.labels is None and fixed is not None and all(map(np.array_equal, design[:2], fixed[:2])):
+            return fixed.labels
+        return design.labels
 
     def reserve(self, netlist: Netlist) -> None:
         """Keep the names of a design apart from those of a further bench."""
@@ -74,14 +108,14 @@ class Kit:
         self._bench_nodes |= set(netlist.nodes)
 
     def node_names(self, design: Design) -> list[str]:
-        if design.labels:
-            return list(design.labels.nodes)
+        if labels := self.labels(design):
+            return list(labels.nodes)
         fresh = (name for n in itertools.count(1) if (name := f"n{n}") not in self._bench_nodes)
         return [*self.ports, *itertools.islice(fresh, design.nodes - len(self.ports))]
 
     def part_names(self, design: Design) -> list[str]:
-        if design.labels:
-            return list(design.labels.parts)
+        if labels := self.labels(design):
+            return list(labels.parts)
         series: dict[str, Iterator[int]] = {}
 
         def named(prefix: str) -> str:
@@ -126,7 +160,7 @@ class Kit:
 
         Its sizes must lie in their ranges, unless they may lie `anywhere`.
         """
-        for kind, component in enumerate(self.components[: self.short + 1]):
+        for kind, component in enumerate(self.components[: self.leak + 1]):
             found = _as_component(element, component)
             if found and (anywhere or in_range(component, found[1])):
                 return kind, *found
@@ -156,6 +190,7 @@ class Kit:
         key = repr((made.prototype, tied, made.definition and made.definition.to_spice()))
         if self._foreign.setdefault(key, len(self.components)) == len(self.components):
             self.components.append(made)
+            self.paths.append(self._paths(made, dc_paths(self.netlist.flatten().instances), netlist))
         return self._foreign[key], [node for at, node in enumerate(element.nodes) if str(at) not in tied], []
 
 

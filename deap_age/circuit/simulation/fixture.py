@@ -7,7 +7,7 @@ which makes one value a power of one size. The rules are found by expanding the 
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from deap_common.kernels import kernel
 
 from ..devices import sources
 from ..devices.catalogue import DRIVING, LAW_NUMBERS, expand
-from ..devices.components import Component, Size
+from ..devices.components import Component, Size, with_definitions
 from ..devices.kit import Design, Kit
 from ..devices.terms import COLUMNS, LAW, VALUES, Builder, Unsupported
 from ..netlist.deck import Corner
@@ -138,6 +138,7 @@ class Fixture:
             bench.nodes, bench.places, bench.lacking, bool(bench.tabulated), flats[0].ic, flats[0].nodeset
         )
         self.size, self.everywhere = len(bench.nodes), np.arange(len(cases))
+        self._alike = all(netlist is cases[0][0] and corner == cases[0][1] for netlist, corner in cases)
         values = stacked(builders, temps, self.store, self._volts)
         self.templates = [Template(kit.components[kit.short], (), _wiring(bench), values, self.size, {})]
         self._numbers: dict[tuple[float, ...], int] = {}
@@ -147,18 +148,18 @@ class Fixture:
 
     def _expanded(self, component: Component, sizes: Sequence[float], case: int, **changes: float) -> Builder:
         netlist, corner = self.cases[case]
-        if component not in self.kit.components[: self.kit.short + 1]:
-            netlist = self.kit.on(netlist)
-        nodes = [f"{pin}~" for pin in component.terminals]
+        if component not in self.kit.components[: self.kit.leak + 1]:
+            netlist = with_definitions(netlist, [component.definition])
+        nodes = [f"{pin}__" for pin in component.terminals]
         flat = netlist.flatten_part(
-            component.element(f"{component.letter}~", nodes, sizes, **changes), corner
+            component.element(f"{component.letter}__", nodes, sizes, **changes), corner
         )
         known = {**self.names.unknowns, **{node: self.size + at for at, node in enumerate(nodes)}}
         if flat.ic or flat.nodeset or component.prototype.controls:
             raise Unsupported(f"{component.name}, which has initial conditions or refers to other parts")
         builder = expand(flat._replace(options=self._options), known)
         own = {node for each in flat.instances for node in each.nodes}
-        if any("~" not in name and name not in own for name in list(known)[self.size :]):
+        if any("__" not in name and name not in own for name in list(known)[self.size :]):
             raise Unsupported(f"{component.name}, which refers to other parts")
         return builder
 
@@ -273,16 +274,32 @@ class Fixture:
                 self._plain[kind] = number
         return number
 
+    def prepare(self, wanted: Iterable[tuple[int, Sequence[float]]]) -> None:
+        """Make the templates for some kinds and sizes. Their tables are filled together, on all cores."""
+        components, parts = self.kit.components, list(wanted)
+        tables = [
+            (instance, temp)
+            for kind, sizes in parts
+            for case, temp in enumerate(self.temps.tolist() if components[kind].tabulated else ())
+            for _, instance in self._expanded(components[kind], sizes, case).tabulated
+        ]
+        if tables:
+            self.store.place(tables, self._volts)
+        for kind, sizes in parts:
+            self.template(kind, sizes)
+
     def templates_of(self, design: Design) -> NDArray[np.int32]:
         if len(self._plain) == len(self.kit.components) and (numbers := self._plain[design.kinds]).all():
             return numbers
         return np.array([*map(self.template, design.kinds.tolist(), design.values.tolist())], np.int32)
 
-    def mount(self, design: Design, corners: Indices | None = None, temps: Any = None) -> Mounted:
-        """The design at some of the corners, which may repeat. With one corner, it may have any `temps`."""
+    def mount(self, design: Design, corners: Indices | None = None) -> Mounted:
+        """The design at some of the corners, which may repeat."""
         corners, templates = self.everywhere if corners is None else corners, self.templates_of(design)
         size, wiring, values, starts, places = _mount(*self._library, corners, templates, *design[1:4])
-        temps = self.temps[corners] if temps is None else temps
+        if self._alike and corners is self.everywhere and not self.names.tabulated:
+            values = values[:1]  # The kernels are quicker on one row for all temperatures.
+        temps = self.temps if corners is self.everywhere else self.temps[corners]
         return Mounted(
             Equations.planned(size, wiring, values, temps, self.names, self.store.data),
             templates,

@@ -1,1 +1,0 @@
-"""Device sets, and the way from a genome to a circuit and back."""

@@ -1,1 +1,0 @@
-"""From a winner to a circuit that one would build."""

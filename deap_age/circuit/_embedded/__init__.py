@@ -1,1 +1,0 @@
-"""The DC and AC solvers in numba, and their sensitivities."""

@@ -1,1 +1,0 @@
-"""Goals, specifications and problem files."""

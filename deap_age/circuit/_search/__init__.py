@@ -1,1 +1,0 @@
-"""The default circuit search, and NSGA-II over it."""

@@ -1,0 +1,1 @@
+"""The DEAP operators for circuits, and the default loop."""

@@ -1,0 +1,222 @@
+"""The default loop for circuits: lineages of genomes that learn, and that start again when they stall."""
+
+import inspect
+import math
+import random
+import sys
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from deap import base
+
+from deap_age._crossover import cxHomologous
+from deap_age._genome import Genome
+from deap_common.genome import dump_individual, load_individual
+from deap_common.search import Engine, drive, room, seeded
+
+from ..design.moves import Move
+from ..problem.specification import Specification
+from .operators import Term, cost, mutDesign, mutRestart
+
+
+@dataclass(frozen=True)
+class Lineages:
+    """The constants of `DesignSearch`."""
+
+    evaluations: int = 600
+    """What one mutation may spend. Writing back and judging on the whole datasheet are paid once for it."""
+    patience: int = 4
+    """Generations without a gain, after which a lineage starts again."""
+    gain: float = 0.05
+    """The fall in cost that counts as a gain. Costs with an aim lie closer together, and a twentieth of it does."""
+    afresh: float = 0.45
+    """The share of restarts that begin from nothing."""
+    crossed: float = 0.15
+    """The share that begin from the child of two selected genomes. The rest drop parts from one."""
+    archive: int = 50
+
+
+def design_toolbox(
+    spec: Specification,
+    moves: Mapping[Move, float] | None = None,
+    terms: Sequence[Term] = (),
+    map: Callable[..., Iterable[Any]] = map,
+) -> base.Toolbox:
+    """The toolbox that `eaDesign` uses by default: `evaluate`, `mutate`, `mate`, `select` and `restart`."""
+    from deap import tools
+
+    toolbox = base.Toolbox()
+    toolbox.register("map", map)
+    toolbox.register("evaluate", cost, spec=spec, terms=tuple(terms))
+    toolbox.register("mutate", mutDesign, spec=spec, moves=moves, terms=tuple(terms))
+    toolbox.register("mate", cxHomologous, dset=spec.dset)
+    toolbox.register("select", tools.selTournament, tournsize=4)
+    toolbox.register("restart", mutRestart, spec=spec)
+    return toolbox
+
+
+class Task(NamedTuple):
+    """One lineage's next generation, which gives the same result in any process."""
+
+    mutate: Callable[..., Any]
+    evaluate: Callable[..., Any]
+    genome: list[str]
+    evaluations: int
+    seed: int
+
+
+def advance(task: Task) -> tuple[list[str], tuple[float, ...]]:
+    genome = Genome(task.genome)
+    with seeded(task.seed):
+        if task.evaluations > 1:
+            budget = (
+                {"evaluations": task.evaluations - 1}
+                if "evaluations" in inspect.signature(task.mutate).parameters
+                else {}
+            )
+            (genome,) = task.mutate(genome, **budget)
+        return list(genome), tuple(task.evaluate(genome))
+
+
+def _cost(individual: Any) -> float:
+    return individual.fitness.values[0] if individual.fitness.valid else math.inf
+
+
+class DesignSearch(Engine):
+    """Each individual heads a lineage, and in each step is replaced by its own mutant.
+
+    A lineage that stalls, unless it is the best, starts again: from nothing, from a selected genome that has
+    lost some parts, or from the child of two. `toolbox` overrides any of the `design_toolbox`.
+    """
+
+    def __init__(
+        self,
+        population: list[Any],
+        spec: Specification,
+        map: Callable[..., Iterable[Any]] | None = None,
+        settings: Lineages = Lineages(),  # noqa: B008
+        toolbox: base.Toolbox | None = None,
+    ) -> None:
+        tools = design_toolbox(spec)
+        vars(tools).update(vars(toolbox) if toolbox else {}, **({"map": map} if map else {}))
+        super().__init__(population, tools)
+        if len(weights := population[0].fitness.weights) != 1 or weights[0] >= 0:
+            raise ValueError(
+                f"the search minimises one cost, so it needs fitness weights (-1.0,), not {weights}"
+            )
+        self.population, self.spec, self.settings = population, spec, settings
+        self.archive: list[Any] = []
+        """The best individuals met, best first."""
+        self.stalled = [0] * len(population)
+        """For each lineage, the generations since it last gained."""
+        self.records = [math.inf] * len(population)
+        """For each lineage, its cost when it last gained."""
+        self._pace = 0.0
+
+    def _restarted(self, old: Any) -> Any:
+        toolbox, draw = self.toolbox, random.random()
+        parents = [
+            toolbox.clone(each)
+            for each in toolbox.select([each for each in self.population if each.fitness.valid] or [old], 2)
+        ]
+        if draw < self.settings.afresh:
+            return toolbox.restart(parents[0], share=1.0)[0] if self.spec.dset.kit.topology else []
+        if draw < self.settings.afresh + self.settings.crossed:
+            for _ in range(8):
+                before = list(parents[0])
+                if toolbox.mate(*parents)[0] != before:
+                    return parents[0]
+        return toolbox.restart(parents[0])[0]
+
+    def step(self, limit: int = sys.maxsize) -> None:
+        """Advance each lineage by one generation, scoring at most `limit` circuits."""
+        population, settings, toolbox, tasks = self.population, self.settings, self.toolbox, []
+        began, best, each = time.monotonic(), min(population, key=_cost), settings.evaluations
+        limit = max(int(min(limit, room(self._pace))), 1)
+        for index, individual in enumerate(population[: -(-limit // each)]):
+            if self.stalled[index] >= settings.patience and individual is not best:
+                individual, self.records[index] = self._restarted(individual), math.inf
+            evaluations = min(each, limit - index * each)
+            tasks.append(
+                Task(toolbox.mutate, toolbox.evaluate, list(individual), evaluations, random.getrandbits(64))
+            )
+        for index, (genome, values) in enumerate(toolbox.map(advance, tasks)):
+            child = self.individual_class(genome)
+            child.fitness.values = values
+            gain = settings.gain / 20 if _cost(child) < 1e-6 else settings.gain
+            if _cost(child) < (1 - gain) * self.records[index]:
+                self.stalled[index], self.records[index] = 0, _cost(child)
+            else:
+                self.stalled[index] += 1
+            # The best only gives way to a better one, though a mutation judges by a part of the datasheet.
+            if population[index] is not best or _cost(child) <= _cost(best):
+                population[index] = child
+            elif (heir := self._heir(index)) is not None:
+                population[heir], self.stalled[heir], self.records[heir] = child, 0, _cost(child)
+            self.evaluations += tasks[index].evaluations
+        self._pace = (time.monotonic() - began) / sum(task.evaluations for task in tasks)
+        if not all(individual.fitness.valid for individual in population):
+            population[:] = [individual for individual in population if individual.fitness.valid]
+        distinct = {tuple(individual): individual for individual in [*self.archive, *population]}
+        self.archive = sorted(distinct.values(), key=_cost)[: settings.archive]
+
+    def _heir(self, before: int) -> int | None:
+        """A lineage that has had its turn and would start again, and so can take up the best one's child."""
+        return next((index for index in range(before) if self.stalled[index] >= self.settings.patience), None)
+
+    def state(self) -> dict[str, Any]:
+        """All that has changed since construction, as plain data."""
+        records = [record if record < math.inf else None for record in self.records]
+        archive = [dump_individual(individual) for individual in self.archive]
+        return super().state() | {"stalled": list(self.stalled), "records": records, "archive": archive}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Take up the `state()` of a search that was built with the same arguments."""
+        super().restore(state)
+        self.archive = [load_individual(self.individual_class, data) for data in state["archive"]]
+        self.stalled = list(state["stalled"])
+        if "records" in state:
+            self.records = [math.inf if record is None else record for record in state["records"]]
+            return
+        for individual in (*self.population, *self.archive):  # Format 1 had another cost.
+            individual.fitness.values = self.toolbox.evaluate(individual)
+        self.archive.sort(key=_cost)
+
+
+def eaDesign(
+    population: list[Any],
+    spec: Specification | base.Toolbox,
+    ngen: int | None = None,
+    stats: Any = None,
+    halloffame: Any = None,
+    verbose: bool = False,
+    *,
+    toolbox: base.Toolbox | None = None,
+    map: Callable[..., Iterable[Any]] | None = None,
+    max_evaluations: int | None = None,
+    max_seconds: float | None = None,
+    stop: Callable[[list[Any]], bool] | None = None,
+    settings: Lineages = Lineages(),  # noqa: B008
+) -> tuple[list[Any], Any]:
+    """Run a `DesignSearch`; return (population, logbook). Eight individuals are enough.
+
+    A `toolbox` overrides any of the `design_toolbox`. It may stand in the place of `spec`, if its `evaluate`
+    or `mutate` was registered with one. The search ends after `ngen` generations, `max_evaluations` or
+    `max_seconds`, or once `stop(population)` is true.
+    """
+    if isinstance(spec, base.Toolbox):
+        toolbox, found = (
+            spec,
+            [
+                getattr(getattr(spec, name, None), "keywords", {}).get("spec")
+                for name in ("evaluate", "mutate")
+            ],
+        )
+        if not any(found):
+            raise ValueError("register the toolbox's evaluate or mutate with spec=…, or give eaDesign both")
+        spec = found[0] or found[1]
+    search = DesignSearch(population, spec, map, settings, toolbox)
+    limits: dict[str, Any] = {"max_evaluations": max_evaluations, "max_seconds": max_seconds, "stop": stop}
+    return drive(search, ngen, stats=stats, halloffame=halloffame, verbose=verbose, **limits)

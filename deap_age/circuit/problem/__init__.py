@@ -1,0 +1,1 @@
+"""A design problem: its specification, and the file that states it."""
