@@ -5,6 +5,11 @@ from .coding.decode import decode
 from .coding.devices import CircuitSet, device_set
 from .coding.encode import encode
 from .coding.topology import fixed_topology
+from .delivery.choice import Verdict, choose, confirm, finish, finish_front
+from .delivery.plots import plot_front, plot_goal
+from .delivery.pruning import prune
+from .delivery.series import snap
+from .delivery.spread import Spread, spread
 from .design.annealing import Annealing
 from .design.draft import Draft
 from .design.moves import MOVES

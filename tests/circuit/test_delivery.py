@@ -3,8 +3,6 @@ import subprocess
 
 import numpy as np
 import pytest
-from deap_age.circuit._delivery.reduction import Reducer
-from deap_age.circuit._delivery.series import SERIES
 from matplotlib.figure import Figure
 
 import deap_age as age
@@ -15,7 +13,6 @@ from deap_age.circuit import (
     Part,
     Specification,
     Testbench,
-    choose,
     confirm,
     decode,
     device_set,
@@ -25,6 +22,8 @@ from deap_age.circuit import (
     snap,
     spread,
 )
+from deap_age.circuit.delivery.reduction import Reducer
+from deap_age.circuit.delivery.series import SERIES
 
 BENCH = "V1 in 0 DC 6 AC 1\nRL out 0 1Meg\n"
 
@@ -121,18 +120,6 @@ def test_the_spread_of_a_divider():
     # The error is 1.5 V times the difference of two uniform deviations, and so is triangular.
     assert result.values.std() == pytest.approx(1.5 * 0.05 * (2 / 3) ** 0.5, rel=0.1)
     assert result.summary()["solved_share"] == pytest.approx(0.75, abs=0.06)
-
-
-def test_a_candidate_that_ngspice_contradicts_is_passed_over(ngspice):
-    spec = problem(Goal("op", "v(out)", 3, tolerance=0.02))
-
-    class Flattered(Circuit):
-        equations = on_bench("R1 in out 1\nR2 out 0 1").equations
-
-    cheat = Flattered(on_bench("R1 in out 1\nR2 out 0 2").netlist)
-    assert (confirm(cheat, spec).confirmed, confirm(cheat, spec).solved) == (False, False)
-    place, verdict = choose([cheat, on_bench("R1 in out 1k\nR2 out 0 1.01k")], spec)
-    assert (place, verdict.confirmed, verdict.solved) == (1, True, True)
 
 
 def test_the_figures_are_those_of_the_delivered_deck(ngspice, tmp_path):

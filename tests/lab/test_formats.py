@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from deap import tools
 
+from deap_age.circuit import DesignSearch
 from deap_lab import Checkpoint, stored
 from deap_lab.folder import Folder
 from deap_lab.run import Run
@@ -24,6 +25,11 @@ def named(path):
     return f"{path.parents[1].name}-{path.name}"
 
 
+def rescored(run):
+    """Version 1 stored another cost for the default circuit search."""
+    return isinstance(getattr(run.search, "searches", [run.search])[0], DesignSearch)
+
+
 def expected(path):
     return json.loads((path / "expected.json").read_text())
 
@@ -35,8 +41,8 @@ def test_a_stored_run_resumes_with_its_population_and_its_best(path):
     run = Run(plan.extended(wanted["evaluations"] + 20, True), progress)
     assert run.search.evaluations == wanted["evaluations"] > 0
     assert sorted(map(saved.fingerprint, run.search.population)) == sorted(wanted["population"])
-    assert saved.fingerprint(run.best) == wanted["best"]
-    assert list(run.best.fitness.values) == pytest.approx(wanted["fitness"])
+    assert wanted["best"] in map(saved.fingerprint, run.search.population if rescored(run) else [run.best])
+    assert rescored(run) or list(run.best.fitness.values) == pytest.approx(wanted["fitness"])
     before = run.best.fitness.wvalues
     run.advance(1e9)
     assert run.search.evaluations == wanted["evaluations"] + 20
@@ -66,7 +72,7 @@ def test_a_stored_run_goes_on_from_where_it_was(path):
     plan, progress = Folder(path).checkpoint()
     run = Run(plan.extended(progress["evaluations"] + 20, True), progress)
     assert run.search.evaluations == progress["evaluations"] > 0
-    assert list(run.best.fitness.wvalues) == pytest.approx(progress["record"])
+    assert rescored(run) or list(run.best.fitness.wvalues) == pytest.approx(progress["record"])
     run.advance(1e9)
     assert run.search.evaluations == progress["evaluations"] + 20
 

@@ -72,7 +72,7 @@ class CircuitProblem:
         }
 
     def _decode(self, individual: Any) -> Any:
-        return circuit.decode(individual, self.spec.dset)
+        return self.spec.circuit(self.spec.built(individual))
 
     def _candidates(self, search: Any) -> list[Any]:
         """The search's good individuals, best first, one for each circuit."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from .._problem.specification import Score, Specification
+from ..problem.specification import Score, Specification
 from ..simulation.circuit import Circuit
 from ..simulation.ngspice.process import ngspice_installed
 from .pruning import prune

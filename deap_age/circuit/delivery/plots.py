@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._problem.goal import Goal
+from ..goals.goal import Goal
 from .choice import Verdict
 
 

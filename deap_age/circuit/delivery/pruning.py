@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from .._problem.specification import FAILED, Specification
 from ..netlist.parts import Element
 from ..netlist.wiring import floating, short_circuit
+from ..problem.specification import FAILED, Specification
 from ..simulation.circuit import Circuit, Simulator
 from .reduction import Reducer, is_passive
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-from .._coding.parts import CircuitSet
+from ..coding.devices import CircuitSet
 from ..netlist.names import GROUND
 from ..netlist.parts import Element
 from ..netlist.wiring import Groups
@@ -32,14 +32,14 @@ class Reducer:
     def __init__(self, dset: CircuitSet) -> None:
         self.bench_nodes = set(dset.bench.netlist.nodes)
         self.bench_names = {part.name.lower() for part in dset.bench.netlist.elements}
-        self.ranges = {"R": (1 / dset.conductance.high, 1 / dset.conductance.low)}
-        self.widest = {d.name.lower(): p.high for d in dset.components for p in d.parameters if p.name == "w"}
-        for device in dset.components:
-            if device.letter in "CL":
-                fixed = device.fixed.get("value", 0)
-                self.ranges[device.letter] = next(
-                    ((p.low, p.high) for p in device.parameters), (fixed, fixed)
-                )
+        self.ranges: dict[str, tuple[float, float]] = {}
+        self.widest: dict[str, float] = {}
+        for each in dset.kit.components[: dset.kit.short]:
+            sizes = {size.name: (size.low, size.high) for size in each.sizes}
+            if each.passive:
+                self.ranges[each.passive] = sizes.get("value", (each.prototype.value or 0,) * 2)
+            elif "w" in sizes:
+                self.widest[str(each.prototype.model).lower()] = sizes["w"][1]
 
     def allows(self, part: Element) -> bool:
         least, most = self.ranges.get(part.kind, (0, math.inf))

@@ -6,17 +6,12 @@ import random
 from collections.abc import Mapping
 from dataclasses import replace
 
-from .._problem.specification import Specification
+from ..goals.series import SERIES
 from ..netlist.names import unknown
 from ..netlist.parts import Element
+from ..problem.specification import Specification
 from ..simulation.circuit import Circuit, Simulator
 from .reduction import Reducer, is_passive
-
-_E24 = (10, 11, 12, 13, 15, 16, 18, 20, 22, 24, 27, 30, 33, 36, 39, 43, 47, 51, 56, 62, 68, 75, 82, 91)
-SERIES = {f"E{24 // step}": tuple(10 * value for value in _E24[::step]) for step in (4, 2, 1)} | {
-    f"E{count}": tuple(round(100 * 10 ** (step / count)) for step in range(count)) for count in (48, 96)
-}
-"""Each series' values from 100 to below 1000."""
 
 
 def _near(part: Element, series: str, reducer: Reducer, decades: int = 1) -> list[float]:

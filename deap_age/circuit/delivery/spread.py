@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._problem.specification import Score, Specification
+from ..problem.specification import Score, Specification
 from ..simulation.circuit import Circuit, Simulator
 from .reduction import is_passive
 

@@ -18,6 +18,7 @@ from ..devices.components import Part
 from ..goals.curves import locate, quantity
 from ..goals.datasheet import MAX_PARTS, PART_TOLERANCES
 from ..goals.goal import Goal
+from ..goals.schedule import between_points
 from ..goals.series import SERIES
 from ..netlist.bench import Testbench
 from ..netlist.reading import read_netlist
@@ -249,6 +250,7 @@ def _build(table: _ProblemTable, path: Path) -> ProblemFile:
     with setting("goal"):
         spec = Specification(bench, dset, goals, **rules)
     spec.check()
+    between_points(spec.sheet)  # The finer sweeps read their curves now, while the files are there.
     inputs = list(dict.fromkeys(reader.inputs))
     return ProblemFile(
         spec, inputs, table.evaluations, start, table.pareto, table.series, rules["part_tolerance"]
