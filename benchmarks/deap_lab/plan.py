@@ -206,10 +206,14 @@ def _copied(options: Options, problem: Problem) -> tuple[Inputs | None, dict[str
         named["data"] = options.data
     if not named:
         return None, {}
-    paths = {os.path.abspath(path) for path in [*problem.inputs, *named.values()]}
+    # Past a symbolic link, `..` leads elsewhere than it does among the copies, which have no links.
+    paths: dict[str, Path] = {}
+    for given in map(Path, [*problem.inputs, *named.values()]):
+        if not (first := paths.setdefault(os.path.abspath(given), given)).samefile(given):
+            raise ValueError(f"{first} and {given} differ only through a symbolic link; rename one")
     for value in options.settings.values():
         names = value if isinstance(value, list) else [value]
         named |= {f"set {name}": Path(str(name)) for name in names if os.path.abspath(str(name)) in paths}
     root = os.path.commonpath([os.path.dirname(path) for path in paths])
-    files = {os.path.relpath(path, root): Path(path).read_bytes() for path in sorted(paths)}
+    files = {os.path.relpath(path, root): paths[path].read_bytes() for path in sorted(paths)}
     return Inputs.of(files), {role: os.path.relpath(path, root) for role, path in named.items()}

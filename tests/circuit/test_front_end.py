@@ -27,9 +27,15 @@ from deap_age.circuit import (
 )
 from deap_age.circuit.netlist import elaboration
 from deap_age.circuit.simulation.ngspice.comparison import compare_readings
+from deap_lab.plan import Plan
+from deap_lab.problem import Options
 
 SKY130 = Path(__file__).parents[3] / "shared" / "data" / "sky130" / "sky130.lib.spice"
 sky130 = pytest.mark.skipif(not SKY130.exists(), reason="needs the sky130 models")
+PROBLEM = (
+    'bench = "bench.cir"\nports = ["in", "out"]\ndevices = ["C"]\n'
+    '[[goal]]\nanalysis = "op"\nmeasure = "v(out)"\ntarget = 1\n'
+)
 BINS = (
     ".model n.1 nmos level=54 lmin=0 lmax=1 wmin=0 wmax=3u vth0=0.3;"
     ".model n.2 nmos level=54 lmin=0 lmax=1 wmin=3u wmax=1 vth0=0.6"
@@ -218,6 +224,21 @@ def test_a_mistyped_include_does_not_find_a_namesake(tmp_path):
         assert Circuit.load(tmp_path / "deck.cir").netlist.element("R1").value == 1
 
 
+def test_a_run_copies_the_file_that_a_linked_folder_leads_to(tmp_path):
+    for name, text in {
+        "pdk/models/a.lib": ".include ../common.lib",
+        "pdk/common.lib": ".param r=1k",
+        "work/common.lib": ".param r=9k",
+        "work/bench.cir": "t\n.include link/a.lib\nV1 in 0 2\nRL out 0 {r}",
+        "work/a.toml": PROBLEM,
+    }.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    (tmp_path / "work" / "link").symlink_to(tmp_path / "pdk" / "models")
+    plan = Plan.of(Options(str(tmp_path / "work" / "a.toml"), None, "default", None, {}), 1, 100)
+    assert plan.build().spec.bench.netlist.element("RL").value == 1000
+
+
 def test_only_what_is_used_must_be_sound(ngspice, tmp_path):
     (tmp_path / "a.lib").write_text(
         "Parts, by the maker\n.param bad={nowhere}\n.model odd d(is={nowhere})\n.model\n.machine\n"
@@ -360,12 +381,10 @@ def test_binned_models_and_wholly_tied_subcircuits_are_devices():
 
 def test_a_problem_file_states_its_dialect(ngspice, tmp_path):
     (tmp_path / "bench.cir").write_text("t\nV1 a 0 -3\nE1 in 0 VALUE={PWR(V(a),2)}\nR1 out 0 1k\n")
-    problem = 'bench = "bench.cir"\nports = ["in", "out"]\ndevices = ["C"]\n'
-    problem += '[[goal]]\nanalysis = "op"\nmeasure = "v(out)"\ntarget = 1\n'
-    (tmp_path / "a.toml").write_text(problem)
+    (tmp_path / "a.toml").write_text(PROBLEM)
     with pytest.raises(ValueError, match="`dialect`"):
         ProblemFile.load(tmp_path / "a.toml")
-    (tmp_path / "a.toml").write_text(f'dialect = "pspice"\n{problem}')
+    (tmp_path / "a.toml").write_text(f'dialect = "pspice"\n{PROBLEM}')
     assert Circuit(ProblemFile.load(tmp_path / "a.toml").spec.bench.netlist).op().voltage(
         "in"
     ) == pytest.approx([9])
