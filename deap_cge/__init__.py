@@ -26,11 +26,15 @@ from deap_cge._mutation import (
     mutSelfAdaptive,
     mutTransfer,
     mutWeights,
+    mutWiden,
 )
 from deap_cge._network import Network, compile
 from deap_cge._nodeset import NodeSet
 from deap_cge._speciation import distance, selSpecies, speciate
+from deap_cge._tuning import mutTune
 from deap_common.drawing import Edge, Graph, Node
+from deap_common.neuroevolution.scoring import Episode
+from deap_common.neuroevolution.settings import NeuroSettings
 
 __all__ = [
     "ACTIVATIONS",
@@ -39,6 +43,7 @@ __all__ = [
     "Bias",
     "Document",
     "Edge",
+    "Episode",
     "Forward",
     "Gene",
     "Genome",
@@ -46,6 +51,7 @@ __all__ = [
     "Input",
     "ModularSearch",
     "Network",
+    "NeuroSettings",
     "Node",
     "NodeSet",
     "PaperEANT",
@@ -76,7 +82,9 @@ __all__ = [
     "mutRemoveSubgenome",
     "mutSelfAdaptive",
     "mutTransfer",
+    "mutTune",
     "mutWeights",
+    "mutWiden",
     "polynomial",
     "read",
     "save",

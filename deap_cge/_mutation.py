@@ -144,6 +144,32 @@ def mutAddSubgenome(
     return (individual,)
 
 
+def mutWiden(
+    individual: Individual, nset: NodeSet, neurons: int = 4, sigma: float = 1.0, fan_in: int = 64
+) -> tuple[Individual]:
+    """Add a layer's worth of hidden vertices, each of which feeds every output by a link of weight 0.
+
+    Each reads the bias and the inputs (about `fan_in` of them at most), through normal weights of deviation
+    `sigma`. If `nset` is recurrent, each of them, and each output, also reads itself by a link of weight 0.
+    """
+    structure = structure_of(individual)
+    roots = [root for root in structure.roots if structure.loci[root].aggregation == "sum"]
+    taken, subtrees, jumpers = set(structure.positions), [], []
+    for _ in range(neurons if roots else 0):
+        leaves = input_genes(nset, fan_in / max(len(nset.inputs), 1), sigma)
+        vertex = hidden_vertex(nset, len(leaves) + nset.recurrent, 0.0, taken)
+        taken.add(key := vertex.locus.key)
+        subtrees += [vertex, *leaves, *[make(Locus(RECURRENT, key), 0.0, STEP)] * nset.recurrent]
+        jumpers.append(make(Locus(FORWARD, key), 0.0, STEP))
+    for root in reversed(roots):
+        loop = Locus(RECURRENT, structure.loci[root].key)
+        lacks = nset.recurrent and all(structure.loci[child] != loop for child in structure.children[root])
+        gene = with_arity(individual[root], structure.loci[root].arity + len(jumpers) + lacks)
+        links = subtrees if root == roots[0] else jumpers
+        individual[root : root + 1] = gene, *[make(loop, 0.0, STEP)] * lacks, *links
+    return (individual,)
+
+
 def mutRemoveLink(individual: Individual) -> tuple[Individual]:
     """Remove an input, bias or jumper gene that is neither frozen nor its vertex's only input."""
     structure = structure_of(individual)

@@ -11,23 +11,16 @@ env = gymnasium.make("CartPole-v1")
 nset = cge.NodeSet(inputs=["x", "speed", "angle", "turn"], outputs=["push"])
 
 
-def mean_reward(genome, seeds):
-    network = cge.compile(genome, nset)
-    total = 0.0
-    for seed in seeds:
-        network.reset()
-        observation, _ = env.reset(seed=seed)
-        over = False
-        while not over:
-            (push,) = network.activate(observation)
-            observation, reward, fell, timed_out, _ = env.step(int(push > 0))
-            total += reward
-            over = fell or timed_out
-    return total / len(seeds)
-
-
-def evaluate(individual):
-    return (mean_reward(individual, range(5)),)  # The same episodes for all, so that luck cannot win.
+def evaluate(individual, seed):
+    """One episode. The search gives candidates the same seeds, and keeps drawing new ones."""
+    network = cge.compile(individual, nset)
+    observation, _ = env.reset(seed=seed)
+    total, over = 0.0, False
+    while not over:
+        (push,) = network.activate(observation / [1, 0.5, 0.1, 0.5])  # Inputs should be of order 1.
+        observation, reward, fell, timed_out, _ = env.step(int(push > 0))
+        total, over = total + reward, fell or timed_out
+    return (total,)
 
 
 creator.create("FitnessMax", base.Fitness, weights=(1.0,))
@@ -38,9 +31,8 @@ toolbox.register("evaluate", evaluate)
 if __name__ == "__main__":
     random.seed(1)
     population = [creator.Individual(cge.genMinimal(nset))]
-    cge.eaEANT(
-        population, toolbox, nset, ngen=50, effort=50, stop=lambda found: found[0].fitness.values[0] >= 500
-    )
+    cge.eaEANT(population, toolbox, nset, ngen=50, stop=lambda found: found[0].fitness.values[0] >= 500)
     cge.save("cart-pole.cge", population[0], nset)
     print(population[0])
-    print(f"mean reward on unseen episodes: {mean_reward(population[0], range(100, 120)):.1f}")
+    rewards = [evaluate(population[0], seed)[0] for seed in range(20)]
+    print(f"mean reward on unseen episodes: {sum(rewards) / len(rewards):.1f}")

@@ -25,12 +25,12 @@ else:
 held_out, training = np.split(rng.permutation(data), [len(data) // 4])
 mean, spread = training.mean(axis=0), np.where(training.std(axis=0) > 0, training.std(axis=0), 1)
 scaled = (training - mean) / spread  # Weights start near 1, so the data should be of that order too.
-rows, wanted = scaled[:, :-1].copy(), scaled[:, -1]
+for_validation, for_tuning = np.split(scaled, [len(scaled) // 5])
 nset = cge.NodeSet(names[:-1], names[-1:], "tanh", output_activation="linear")
 
 
-def evaluate(individual):
-    errors = cge.compile(individual, nset).predict(rows)[:, 0] - wanted
+def error(individual, rows):
+    errors = cge.compile(individual, nset).predict(rows[:, :-1])[:, 0] - rows[:, -1]
     return (errors @ errors / len(errors),)
 
 
@@ -51,7 +51,8 @@ def in_table_units(genome):
 creator.create("FitnessMin", base.Fitness, weights=(-1.0,))
 creator.create("Individual", cge.Genome, fitness=creator.FitnessMin)
 toolbox = base.Toolbox()
-toolbox.register("evaluate", evaluate)
+toolbox.register("evaluate", error, rows=for_tuning)
+toolbox.register("validate", error, rows=for_validation)  # It picks the winner, which must not overfit.
 
 if __name__ == "__main__":
     random.seed(1)

@@ -58,7 +58,9 @@ class Problem(Protocol):
     problem may serve several runs, so the answers of `finished` and `deliver` depend on the search alone.
 
     A problem may also have `reading`, lines of text that tell the user what it took their files to say.
-    They are printed before the search starts. And it may have `effort`, as `Islands` takes it.
+    They are printed before the search starts. And it may have `effort`, as `Islands` takes it, or
+    `no_islands`, the reason why it cannot run on islands. A search with a limit of its own may have `share`,
+    the part of it that is spent.
     """
 
     encoding: str

@@ -93,7 +93,7 @@ class Run:
     def share(self) -> float:
         """How much of the way to its nearer limit the run has come."""
         timed = self.seconds / self.plan.time_limit if self.plan.time_limit else 0.0
-        return min(max(self.search.evaluations / self._budget, timed), 1.0)
+        return min(max(self.search.evaluations / self._budget, timed, getattr(self.search, "share", 0)), 1.0)
 
     def advance(
         self, seconds: float, pause: Callable[[], bool] = bool, abandon: Callable[[], bool] = bool

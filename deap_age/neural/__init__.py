@@ -1,10 +1,13 @@
 """Neural networks in the Analog Genetic Encoding."""
 
+from deap_common.neuroevolution.scoring import Episode
+from deap_common.neuroevolution.settings import NeuroSettings
+
 from ._encode import encode
 from ._files import dumps, load, save
 from ._network import Network, decode
 from ._neurons import BIPOLAR, EXCITATORY, FINE_WEIGHTS, INHIBITORY, PAPER_WEIGHTS, Neuron, NeuronSet
-from ._search import LamarckSearch, eaLamarck, mutNeurons
+from ._search import LamarckSearch, eaLamarck, mutNeurons, mutTune
 
 __all__ = [
     "BIPOLAR",
@@ -12,8 +15,10 @@ __all__ = [
     "FINE_WEIGHTS",
     "INHIBITORY",
     "PAPER_WEIGHTS",
+    "Episode",
     "LamarckSearch",
     "Network",
+    "NeuroSettings",
     "Neuron",
     "NeuronSet",
     "decode",
@@ -22,5 +27,6 @@ __all__ = [
     "encode",
     "load",
     "mutNeurons",
+    "mutTune",
     "save",
 ]

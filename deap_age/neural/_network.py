@@ -22,7 +22,7 @@ from deap_common.network import Code, Floats
 from .._extraction import express
 from ._neurons import ACTIVATIONS, Neuron, NeuronSet, Wiring
 
-_SIGMOID, _TANH, _LINEAR, _RELU = map(ACTIVATIONS.index, ("sigmoid", "tanh", "linear", "relu"))
+_SIGMOID, _TANH, _LINEAR, _RELU, _ABS = range(len(ACTIVATIONS))
 _SLOPE = 5.0
 
 
@@ -49,6 +49,8 @@ def _step(code: Code, weights: Floats, state: Floats, inputs: Floats, outputs: F
             value = 2 / (1 + np.exp(-2 * potential)) - 1
         elif activation == _RELU and potential < 0:
             value = 0.0
+        elif activation == _ABS:
+            value = abs(potential)
         state[first + neuron] = value
         if neuron >= hidden:
             outputs[neuron - hidden] = value

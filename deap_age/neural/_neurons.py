@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .._devices import MAX_LENGTH, Device, DeviceSet
 from .._maps import LogMap, Parameter
 
-ACTIVATIONS = ("sigmoid", "tanh", "linear", "relu")
+ACTIVATIONS = ("sigmoid", "tanh", "linear", "relu", "abs")
 
 PAPER_WEIGHTS = LogMap(1, 37, 0.001, 1000)
 """Six weights a decade. Even random sequences are linked, by a weight near 0.04."""

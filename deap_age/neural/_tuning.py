@@ -1,169 +1,131 @@
-"""Tuning a decoded network's weights by CMA-ES, and writing the result back into a genome."""
+"""AGE as the neural search sees it: a decoded network is tuned, and then written back into a genome."""
 
-import copy
-import dataclasses
-import math
-import sys
-from collections.abc import Callable, Sequence
+import random
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 import numpy as np
 
 from deap_common.network import Floats
-from deap_common.search import seeded
-from deap_common.tuning import Tuner
+from deap_common.neuroevolution.encoding import DIRECT, INTO_HIDDEN, OUT_OF_HIDDEN, Size, Structure
 
 from .._encoding import CannotEncode
 from ._encode import encode, writable_signs
 from ._network import Network, decode
 from ._neurons import NeuronSet
 
-Score = Callable[[Network], Sequence[float]]
-
-TOLERANCE = 0.01
-"""Scores within this share of each other count as equal."""
-
-_MOST_LINKS = 100  # tuned at once, since CMA-ES takes cubic time
-_FIRST_STEPS = {"sigmoid": 0.4, "tanh": 1.5, "linear": 1.0, "relu": 1.0}  # Larger ones saturate a neuron.
+_LEAST_SCORE = 20  # for a link, or else random sequences are linked and `encode` cannot part them
+_MOST_LINKS = 200  # Beyond this, writing a genome takes many seconds and often fails.
+_GAINS = {"sigmoid": 2.5}  # 1 / (1 + exp(−5 x)) is half of 1 + tanh(2.5 x).
 
 
-@dataclasses.dataclass
-class Run:
-    """A CMA-ES run on some links of a genome's network, and on its neurons' time constants."""
+class _Space:
+    """A genome's network, whose weights can be set from a tuner's vectors without decoding anything.
 
-    genome: list[str]
-    places: list[int]
-    """The tuned links, as positions in the flattened weight matrix."""
-    dropped: list[int]
-    """The links whose inherited weights are discarded."""
-    tuner: Tuner | None
-    """None once it has stalled."""
-    restart: bool = False
-    """Whether it starts a small network afresh. Its result is written back however it scores."""
-    best: list[float] = dataclasses.field(default_factory=list)
-    """The best vector, unless it is already written back."""
-    merit: float = -sys.float_info.max
-    """The best weighted score so far."""
+    A vector holds the links at `places` of the flattened weight matrix, and then the logarithms of the time
+    constants. There are no other links.
+    """
 
-    @classmethod
-    def start(cls, genome: list[str], nset: NeuronSet, unused: list[int], fresh: bool) -> Self:
-        """Tune all the links that a genome can hold, except those from the `unused` signals, which go.
+    def __init__(self, template: Any, places: list[int], nset: NeuronSet) -> None:
+        self.template, self.nset = template, nset
+        decoded = decode(template, nset)
+        positive, negative = (signs.ravel()[places] for signs in writable_signs(decoded))
+        self.signs = positive.astype(float) - negative  # 0 where either will do
+        matrix = np.zeros_like(decoded.matrix())
+        matrix.flat[places] = 1
+        network = Network.from_matrix(nset, matrix, decoded.neurons, decoded.time_constants)
+        self.code, self.size, self.times = network.code, len(network.weights), decoded.time_constants
+        self.kinds = np.array([nset.neurons.index(neuron) for neuron in decoded.neurons], np.int32)
+        self.timed = np.flatnonzero(self.times)
+        self.ranges = np.log([n.time_constant for n in decoded.neurons if n.time_constant]).reshape(-1, 2).T
 
-        They start from zero if `fresh`, and otherwise from the genome's weights.
-        """
-        network = decode(genome, nset)
-        weights = network.matrix()
+    def points(self, vectors: Floats) -> list[tuple[Floats, Floats]]:
+        """A network's weights and time constants, within the signs and sizes that a genome can hold."""
+        count, high = len(self.signs), self.nset.weights.high
+        links = np.where(self.signs, self.signs * np.abs(vectors[:, :count]), vectors[:, :count])
+        weights, times = np.zeros((len(vectors), self.size)), np.zeros((len(vectors), len(self.times)))
+        weights[:, :count] = links.clip(-high, high)
+        times[:, self.timed] = np.exp(vectors[:, count:].clip(*self.ranges))
+        weights[:, count + self.timed] = np.exp(-self.nset.time_step / times[:, self.timed])
+        return list(zip(weights, times, strict=True))
+
+    def subject(self, point: tuple[Floats, Floats]) -> Network:
+        return Network(self.nset, self.code, point[0], self.kinds, point[1])
+
+    def genome(self, vector: Floats | None) -> Any:
+        chromosomes = self.template
+        if vector is not None:
+            with suppress(CannotEncode):  # Too large for a genome: the candidate is lost.
+                chromosomes = encode(self.subject(self.points(vector[None])[0]))
+        return type(self.template)(chromosomes)
+
+
+class Encoding:
+    """A layout is a genome and the places of its links, and the fitness function is given networks."""
+
+    writes_slowly = True
+
+    def __init__(self, individual_class: Any, nset: NeuronSet) -> None:
+        if nset.weights.min_score < _LEAST_SCORE:
+            raise ValueError(
+                f"writing weights back needs a map whose min_score is at least {_LEAST_SCORE}: "
+                "use NeuronSet.tunable, or weights=FINE_WEIGHTS"
+            )
+        self.individual_class, self.nset = individual_class, nset
+
+    def subject(self, individual: Any) -> Network:
+        return decode(individual, self.nset)
+
+    def size(self, individual: Any) -> Size:
+        network = self.subject(individual)
+        return network.hidden, len(network.selected_inputs)
+
+    def room_for_neurons(self, individual: Any) -> int:
+        """How many more could each be linked to every input and output."""
+        each = len(self.nset.inputs) + 1 + len(self.nset.outputs)
+        return (_MOST_LINKS - len(self.nset.outputs) * (len(self.nset.inputs) + 1)) // each - self.size(
+            individual
+        )[0]
+
+    def structure(self, individual: Any, turn: int = 0) -> Structure:
+        """Every other restart does without the bias: where none is needed, it makes tuning far harder."""
+        return self.without(individual, [len(self.nset.inputs)] if turn and turn % 2 == 0 else [])
+
+    def without(self, individual: Any, unused: Sequence[int]) -> Structure:
+        """All the links that a genome can hold, except those from the `unused` signals."""
+        network, nset = self.subject(individual), self.nset
+        matrix, first = network.matrix(), len(nset.inputs) + 1
         allowed = np.logical_or(*writable_signs(network))
-        allowed[:, unused] = False
-        places = np.sort(np.random.permutation(np.flatnonzero(allowed))[:_MOST_LINKS])
-        inherited = weights * (allowed & (not fresh))
+        allowed[:, list(unused)] = False
+        if not nset.recurrent:  # Links among hidden neurons grow with their square, and few are of use.
+            allowed[: network.hidden, first:] &= (matrix[: network.hidden, first:] != 0) | (
+                network.hidden <= 2
+            )
+        places = np.flatnonzero(allowed).tolist()
+        if len(places) > _MOST_LINKS:  # The strongest three quarters stay, and the rest are drawn anew.
+            random.shuffle(places)
+            places.sort(key=lambda place: -abs(matrix.flat[place]))
+            kept = _MOST_LINKS * 3 // 4
+            places = sorted(places[:kept] + random.sample(places[kept:], _MOST_LINKS - kept))
+        targets, sources = np.unravel_index(np.array(places, int), matrix.shape)
         activations = [neuron.activation for neuron in network.neurons]
         activations += [nset.output_activation] * len(nset.outputs)
-        new_steps = np.array([[_FIRST_STEPS[activation]] for activation in activations])
-        steps = np.where(inherited, 0.3 * np.abs(inherited) + 0.05, new_steps)
+        gains = np.array([_GAINS.get(activation, 1.0) for activation in activations])[targets]
+        weights, hidden = matrix[targets, sources], targets < network.hidden
+        steps = np.where(weights, 0.3 * np.abs(weights) + 0.05, 1 / gains)
+        # A new neuron has no links. Random ones into it change nothing yet, and give tuning a slope.
+        linked = np.abs(matrix).sum(axis=1) + np.abs(matrix[:, first:]).sum(axis=0) > 0
+        for index in np.flatnonzero(hidden & ~linked[targets]):
+            weights[index] = random.gauss(0, 1 / gains[index])
         times = np.log(network.time_constants[network.time_constants > 0])
-        centre, spread = [*inherited.flat[places], *times], [*steps.flat[places], *np.ones_like(times)]
-        dropped = np.flatnonzero(weights != inherited).tolist()
-        return cls(list(genome), places.tolist(), dropped, Tuner(centre, spread) if len(places) else None)
+        ones = np.ones_like(times)
+        from_hidden = (first <= sources) & (sources < first + network.hidden)
+        roles = np.select([hidden, from_hidden], [INTO_HIDDEN, OUT_OF_HIDDEN], DIRECT)
+        fan_in = np.bincount(targets)[targets]
+        columns = (weights, times), (steps, ones), (gains, ones), (fan_in, ones), (roles, DIRECT * ones)
+        size = network.hidden, len(set(sources[sources < first - 1].tolist()))
+        return Structure([list(individual), places], size, *map(np.concatenate, columns))
 
-    def state(self) -> dict[str, Any]:
-        return vars(self) | {"tuner": self.tuner and self.tuner.state()}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        return dataclasses.replace(cls(**state), tuner=state["tuner"] and Tuner.from_state(state["tuner"]))
-
-
-class _Bench:
-    """A run's network, whose weights can be set from CMA-ES's vectors without decoding anything."""
-
-    def __init__(self, run: Run, nset: NeuronSet) -> None:
-        decoded = decode(run.genome, nset)
-        positive, negative = (signs.ravel()[run.places] for signs in writable_signs(decoded))
-        self.signs = positive.astype(float) - negative  # 0 where either will do
-        matrix = decoded.matrix()
-        matrix.flat[run.dropped] = 0
-        matrix.flat[run.places] = 1
-        self.network = Network.from_matrix(nset, matrix, decoded.neurons, decoded.time_constants)
-        self.timed = np.flatnonzero(decoded.time_constants)
-        self.ranges = np.log([n.time_constant for n in decoded.neurons if n.time_constant]).reshape(-1, 2).T
-        links = np.flatnonzero(matrix)
-        self.slots = np.concatenate([np.searchsorted(links, run.places), len(links) + self.timed])
-
-    def weights(self, vectors: Floats) -> Floats:
-        """The network's `weights` for each vector, within the signs and sizes that a genome can hold."""
-        nset, links = self.network.nset, vectors[:, : len(self.signs)]
-        links = np.where(self.signs, self.signs * np.abs(links), links)
-        retention = np.exp(-nset.time_step / self._time_constants(vectors))
-        weights = np.tile(self.network.weights, (len(vectors), 1))
-        weights[:, self.slots] = np.hstack([links.clip(-nset.weights.high, nset.weights.high), retention])
-        return weights
-
-    def genome(self, vector: list[float]) -> list[str]:
-        vectors = np.array([vector])
-        self.network.weights[:] = self.weights(vectors)[0]
-        self.network.time_constants[self.timed] = self._time_constants(vectors)[0]
-        return encode(self.network)
-
-    def _time_constants(self, vectors: Floats) -> Floats:
-        return np.exp(vectors[:, len(self.signs) :].clip(*self.ranges))
-
-
-class Job(NamedTuple):
-    """A slice of a run. It gives the same result in any process, however often it is done."""
-
-    run: Run
-    nset: NeuronSet
-    score: Score
-    weight: float
-    """The first fitness weight."""
-    evaluations: int
-    bar: float
-    """The merit above which a network is worth writing back."""
-    seed: int
-
-
-class Result(NamedTuple):
-    run: Run
-    genome: list[str]
-    """The tuned network if it was written back, and otherwise the run's own genome."""
-    values: Sequence[float]
-    """The score of what `genome` decodes to."""
-    evaluations: int
-
-
-def advance(job: Job) -> Result:
-    """Tune until the run stalls or one evaluation is left, and spend that one on a genome."""
-    run = dataclasses.replace(job.run, tuner=copy.deepcopy(job.run.tuner))
-    genome, spent = run.genome, 0
-    with seeded(job.seed):
-        if run.tuner is not None:
-            bench = _Bench(run, job.nset)
-            spent = _tune(run, bench, job)
-            if run.best and (run.merit > job.bar or (run.restart and run.tuner is None)):
-                with suppress(CannotEncode):  # Too large for a genome: the candidate is lost.
-                    genome = bench.genome(run.best)
-                run.best = []
-        return Result(run, genome, job.score(decode(genome, job.nset)), spent + 1)
-
-
-def _tune(run: Run, bench: _Bench, job: Job) -> int:
-    network, spent = bench.network, 0
-    while run.tuner is not None and spent < job.evaluations - 1:
-        vectors, merits = run.tuner.ask()[: job.evaluations - 1 - spent], []
-        for vector, weights in zip(vectors, bench.weights(vectors), strict=True):
-            network.weights[:] = weights
-            network.reset()
-            merits.append(merit := float(job.weight * job.score(network)[0]))
-            if math.isfinite(merit) and merit > run.merit:
-                run.best, run.merit = vector.tolist(), merit
-        spent += len(merits)
-        if len(merits) == run.tuner.size:
-            run.tuner.tell(merits)
-            if run.tuner.stalled(10 + vectors.shape[1], TOLERANCE):
-                run.tuner = None
-            # A tie at a new record may be the highest score there is, so let the search look at it.
-            if run.best and run.merit > job.bar and merits.count(run.merit) > 1:
-                break
-    return spent
+    def space(self, layout: Any) -> _Space:
+        return _Space(self.individual_class(layout[0]), layout[1], self.nset)

@@ -9,7 +9,7 @@ from deap import base, tools
 import deap_cge as cge
 from cge.samples import High, Low
 from deap_cge import Bias, Recurrent, Vertex
-from deap_common.genome import PENALTY
+from deap_common.fitness import WORST
 from deap_lab.tasks import Parity
 
 NSET = cge.NodeSet(["a", "b"], ["y"], "sigmoid")
@@ -116,7 +116,7 @@ def test_overflow_never_wins(kind):
 
 def test_when_all_fail_each_gets_the_penalty():
     population, _ = cge.eaEANT([High(cge.genMinimal(NSET))], toolbox(lambda _: (np.nan,)), NSET, 6)
-    assert {each.fitness.values for each in population} == {(-PENALTY,)}
+    assert {each.fitness.values for each in population} == {(-WORST,)}
 
 
 @pytest.mark.parametrize("search", ["default", "paper"])
@@ -126,12 +126,34 @@ def test_a_genome_with_nothing_to_tune_grows(search):
     assert population[0].fitness.values[0] < 1.01 and Bias(3.0, step=0) in population[0]
 
 
-def test_a_genome_with_many_weights_improves():
-    nset = cge.NodeSet(500, 1)
+def test_a_thousand_weights_are_tuned_together():
+    nset = cge.NodeSet(999, 1)
     population = [Low(cge.genMinimal(nset))]
-    start = np.square(population[0].weights).sum()
-    cge.eaEANT(population, toolbox(lambda each: (np.square(each.weights).sum(),)), nset, max_evaluations=900)
-    assert population[0].fitness.values[0] < 0.97 * start
+    cge.eaEANT(
+        population,
+        toolbox(lambda each: (np.mean((np.array(each.weights) - 1) ** 2),)),
+        nset,
+        max_evaluations=600,
+    )
+    assert population[0].fitness.values[0] < 0.85
+
+
+@pytest.mark.parametrize("recurrent", [False, True])
+def test_widening_keeps_the_behaviour_and_feeds_every_output(recurrent):
+    nset = cge.NodeSet(3, 2, recurrent=recurrent)
+    genome, rows = cge.genGrow(nset, 2), np.random.normal(size=(5, 3))
+    (wide,) = cge.mutWiden(cge.Genome(genome), nset, 3)
+    assert cge.compile(wide, nset).sequence(rows) == pytest.approx(cge.compile(genome, nset).sequence(rows))
+    new = set(wide.hidden()) - set(genome.hidden())
+    links = [(gene.locus.key, parent) for gene, parent in zip(wide, wide.parents(), strict=True)]
+    assert len(new) == 3 and all((key, output) in links for key in new for output in wide.outputs())
+    assert all(((key, key) in links) == recurrent for key in [*new, *wide.outputs()])
+
+
+def test_four_bit_parity_takes_few_evaluations():
+    parity, nset = Parity(4), cge.NodeSet(4, 1, "sigmoid")
+    box = toolbox(lambda genome: (parity.fitness(cge.compile(genome, nset)),))
+    assert solved(cge.eaEANT([Low(cge.genMinimal(nset))], box, nset, max_evaluations=8000, stop=solved)[0])
 
 
 def test_the_papers_form_removes_nothing_and_keeps_one_of_each_structure():
@@ -150,7 +172,7 @@ def test_a_migrant_is_adopted():
 
 def test_mistakes_are_named():
     population = [Low(cge.genMinimal(NSET))]
-    with pytest.raises(ValueError, match="tuple of 1"):
+    with pytest.raises(ValueError, match="tuple of length 1"):
         cge.eaEANT(population, toolbox(lambda _: 1.0), NSET, 1)
     with pytest.raises(ValueError, match="creator"):
         cge.eaEANT([cge.genMinimal(NSET)], toolbox(), NSET, 1)

@@ -36,7 +36,7 @@ def test_the_saved_winner_solves_its_task(name, tmp_path):
 def test_unknown_settings_are_refused():
     with pytest.raises(ValueError, match="unknown key 'bits'"):
         build(Options("xor", settings={"bits": 3}))
-    with pytest.raises(ValueError, match="degree must be"):
+    with pytest.raises(ValueError, match="degree: must be"):
         build(Options("robot-arm", settings={"degree": 0}))
 
 

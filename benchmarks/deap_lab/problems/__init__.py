@@ -24,6 +24,7 @@ PROBLEMS = {
     "parity": Entry("control", ("cge", "age"), "the parity of several bits"),
     "double-pole": Entry("control", ("cge", "age"), "balance two poles on a cart"),
     "double-pole-no-velocity": Entry("control", ("cge", "age"), "the same, seeing positions only"),
+    "gym": Entry("gym", ("cge", "age"), "control a Gymnasium environment (--set env=NAME --set steps=N)"),
     "robot-arm": Entry("arm", ("cge",), "predict the motion of a two-link arm"),
     "image": Entry("image", ("cge",), "grow a binary picture (yours, with --data)"),
     "gene-network": Entry("gene", ("age",), "infer gene regulation from time series (yours, with --data)"),

@@ -1,6 +1,7 @@
 """AGE's searches on the XOR, parity and pole tasks."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 from deap import base
@@ -28,33 +29,22 @@ def _evaluate(task: Task, nset: age.neural.NeuronSet, genome: list[str]) -> tupl
     return (task.fitness(age.neural.decode(genome, nset)),)
 
 
-class Evolver:
-    """The paper's neurons and algorithm, or the Lamarckian search. Each has one setting for all tasks."""
+class Networks:
+    """How AGE's individuals run, and how they are described and stored."""
 
-    budget = 100_000
-
-    def __init__(self, task: Task, options: Options) -> None:
-        self.task, self.paper = task, options.search == "paper"
-        if self.paper:
-            self.settings = cge_setup.whole_settings(options, size=(100, 2, 100_000))
-            self.nset = age.neural.NeuronSet(task.inputs, task.outputs, recurrent=task.recurrent)
-        else:
-            self.settings = cge_setup.whole_settings(options, width=(2, 1, 1000))
-            self.nset = age.neural.NeuronSet.tunable(task.inputs, task.outputs, task.recurrent)
+    def __init__(self, nset: age.neural.NeuronSet) -> None:
+        self.nset = nset
 
     def network(self, individual: Any) -> age.neural.Network:
         return age.neural.decode(individual, self.nset)
 
-    def search(self, map: Map) -> Search:
-        individual = Maximiser if self.task.weight > 0 else Minimiser
-        if self.paper:
-            evaluate = functools.partial(_evaluate, self.task, self.nset)
-            return age.ElitistSearch.from_paper(individual, self.nset, evaluate, map, **self.settings)
+    def default_search(self, score: Callable[..., Any], weight: float, map: Map, **settings: Any) -> Any:
+        """From one random genome. `score` is given a network."""
         toolbox = base.Toolbox()
-        toolbox.register("score", _score, self.task)
+        toolbox.register("score", score)
         toolbox.register("map", map)
-        population = [individual(age.genRandom(self.nset))]
-        return age.neural.LamarckSearch(population, toolbox, self.nset, **self.settings)
+        population = [(Maximiser if weight > 0 else Minimiser)(age.genRandom(self.nset))]
+        return age.neural.LamarckSearch(population, toolbox, self.nset, **settings)
 
     def describe(self, individual: Any) -> dict[str, float]:
         return {"genome_length": individual.length, "devices": self.network(individual).hidden}
@@ -68,3 +58,27 @@ class Evolver:
     def details(self, individual: Any) -> dict[str, Any]:
         network = self.network(individual)
         return {"hidden_neurons": network.hidden, "selected_inputs": network.selected_inputs}
+
+
+class Evolver(Networks):
+    """The paper's neurons and algorithm, or the Lamarckian search. Each has one setting for all tasks."""
+
+    budget = 100_000
+
+    def __init__(self, task: Task, options: Options) -> None:
+        self.task, self.paper = task, options.search == "paper"
+        if self.paper:
+            self.settings = cge_setup.whole_settings(options, size=(100, 2, 100_000))
+            super().__init__(age.neural.NeuronSet(task.inputs, task.outputs, recurrent=task.recurrent))
+        else:
+            self.settings = cge_setup.whole_settings(options, width=(age.neural.NeuroSettings.width, 1, 1000))
+            super().__init__(age.neural.NeuronSet.tunable(task.inputs, task.outputs, task.recurrent))
+
+    def search(self, map: Map) -> Search:
+        if not self.paper:
+            return self.default_search(
+                functools.partial(_score, self.task), self.task.weight, map, **self.settings
+            )
+        evaluate = functools.partial(_evaluate, self.task, self.nset)
+        individual = Maximiser if self.task.weight > 0 else Minimiser
+        return age.ElitistSearch.from_paper(individual, self.nset, evaluate, map, **self.settings)

@@ -21,6 +21,8 @@ from deap_lab.problems.arm_dynamics import CONDITIONS, LIMITS, TIMES, sample, si
 MODULE_NODES = cge.NodeSet(CONDITIONS, ["coefficient"], "tanh", output_activation="linear")
 MODEL_NODES = cge.NodeSet([*CONDITIONS, "t"], ["angle1", "angle2", "velocity1", "velocity2"], "tanh")
 SOLVED_RATIO = 1.3
+_SETTINGS = cge.NeuroSettings(width=2, neurons=4)
+"""The modules share the budget, and most need few neurons."""
 _TRAINING, _UNSEEN = (500, 1), (1000, 2)  # How many trajectories, and their seed.
 _FIGURE_4 = np.array([[0.05, 0.05, 0, 0, 0, 0], [0.05, 0, 0, 0, 0, 0]])
 
@@ -91,7 +93,9 @@ class ArmProblem:
 
     def search(self, map: Map, /) -> cge.ModularSearch:
         searches = [
-            cge_setup.eant(self.form, MODULE_NODES, -1.0, cge_setup.toolbox(coefficient, map), width=2)
+            cge_setup.eant(
+                self.form, MODULE_NODES, -1.0, cge_setup.toolbox(coefficient, map), settings=_SETTINGS
+            )
             for coefficient in self.coefficients
         ]
         return cge.ModularSearch(searches, self._assemble)

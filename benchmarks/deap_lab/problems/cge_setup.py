@@ -58,3 +58,21 @@ def eant(form: str, nset: cge.NodeSet, weight: float, box: Any, **settings: Any)
 
 def describe(genome: cge.Genome) -> dict[str, float]:
     return {"genome_length": len(genome), "devices": len(genome.subgenomes())}
+
+
+class Networks:
+    """How CGE's individuals run, and how they are described and stored."""
+
+    def __init__(self, nset: cge.NodeSet) -> None:
+        self.nset = nset
+
+    def network(self, individual: Any) -> cge.Network:
+        return cge.compile(individual, self.nset)
+
+    describe = staticmethod(describe)
+
+    def files(self, individual: Any) -> dict[str, str | bytes]:
+        return {"best.cge": cge.dumps(individual, self.nset)}
+
+    def details(self, individual: Any) -> dict[str, Any]:
+        return {"hidden_neurons": len(individual.hidden())}

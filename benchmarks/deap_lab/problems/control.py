@@ -15,7 +15,7 @@ from deap_lab.tasks import DoublePole, Parity, Task
 _fitness = attrgetter("fitness.wvalues")
 
 
-class CgeEvolver:
+class CgeEvolver(cge_setup.Networks):
     """EANT on a task. The search's settings are the same for every task; only the node set differs."""
 
     budget = 100_000
@@ -25,26 +25,15 @@ class CgeEvolver:
         self.task, self.form = task, options.search
         signed = isinstance(task, DoublePole)  # Its force is odd in its inputs.
         activation = "tanh" if signed else "sigmoid"
-        self.nset = cge.NodeSet(
-            task.inputs, task.outputs, activation, bias=not signed, recurrent=task.recurrent
+        super().__init__(
+            cge.NodeSet(task.inputs, task.outputs, activation, bias=not signed, recurrent=task.recurrent)
         )
-
-    def network(self, individual: Any) -> cge.Network:
-        return cge.compile(individual, self.nset)
 
     def evaluate(self, individual: Any) -> tuple[float]:
         return (self.task.fitness(self.network(individual)),)
 
     def search(self, map: Map) -> Search:
         return cge_setup.eant(self.form, self.nset, self.task.weight, cge_setup.toolbox(self.evaluate, map))
-
-    describe = staticmethod(cge_setup.describe)
-
-    def files(self, individual: Any) -> dict[str, str | bytes]:
-        return {"best.cge": cge.dumps(individual, self.nset)}
-
-    def details(self, individual: Any) -> dict[str, Any]:
-        return {"hidden_neurons": len(individual.hidden())}
 
 
 class ControlProblem:

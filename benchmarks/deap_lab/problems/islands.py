@@ -12,6 +12,8 @@ class IslandProblem:
     """A problem whose search runs on `count` islands."""
 
     def __init__(self, problem: Problem, count: int) -> None:
+        if reason := getattr(problem, "no_islands", ""):
+            raise ValueError(reason)
         self._problem, self._count = problem, count
         self.encoding, self.budget, self.inputs = problem.encoding, problem.budget, problem.inputs
         self.stops_when_solved = problem.stops_when_solved

@@ -1,0 +1,1 @@
+"""The search for neural networks, written once for both encodings."""
