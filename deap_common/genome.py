@@ -30,13 +30,14 @@ class ListGenome(list[Item]):
 
 
 def dump_individual(individual: Any) -> dict[str, Any]:
-    """An individual's genome and fitness, as plain data."""
-    return {"genome": individual.to_json(), "fitness": [float(value) for value in individual.fitness.values]}
+    """An individual's genome and fitness, as plain data. A genome without `to_json` is its items."""
+    genome = individual.to_json() if hasattr(individual, "to_json") else list(individual)
+    return {"genome": genome, "fitness": [float(value) for value in individual.fitness.values]}
 
 
 def load_individual(individual_class: Any, data: dict[str, Any]) -> Any:
     """Reverse `dump_individual`, given the class that `creator.create` made."""
-    individual = individual_class.from_json(data["genome"])
+    individual = getattr(individual_class, "from_json", individual_class)(data["genome"])
     if data["fitness"]:
         individual.fitness.values = tuple(data["fitness"])
     return individual

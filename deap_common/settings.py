@@ -33,7 +33,14 @@ _LIMITS = {
     "too_short": "must have at least {min_length:,} in its list",
     "too_long": "must have at most {max_length:,} in its list",
 }
-_SYNTAX = '; text, and a number with a suffix such as "10k", need straight quotes, and a path needs / for \\'
+_SLIPS = {
+    r"[^\S \t]|[\u200b-\u200f\ufeff]": "it has an invisible character that is no plain space",
+    r"[“”„‘’]": "quotes must be straight",
+    r"\\": "write / for \\ in a path",
+    r"=\s*(True|False|TRUE|FALSE)\b": "write true and false in lower case",
+    r"[=\[,]\s*[-+.\d]*(?!true|false)[^\W\d_]": 'text needs quotes, as does a suffix: "10k"',
+    r"=\s*-?\d+,\d": "a number takes a decimal point, and no comma",
+}
 # What may be open at the end of a line: lists, tables within them, and text of several lines.
 _CLOSERS = ("", "]", "]]", "]}", "]}]", "]]}]", '"""', "'''")
 
@@ -141,12 +148,21 @@ def toml_file(path: Path) -> Iterator[dict[str, Any]]:
     try:
         table = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path} is not valid TOML: {error}{_SYNTAX}") from None
+        raise ValueError(f"{path} is not valid TOML: {_explained(error, text)}") from None
     try:
         yield table
     except SettingError as error:
         line = _line(text, error.place)
         raise ValueError(f"{path}{f', line {line}' if line else ''}: {error}") from None
+
+
+def _explained(error: Exception, text: str) -> str:
+    """tomllib's message, with the line that it names and the commonest slip that the line shows."""
+    if not (named := re.search(r"line (\d+)", str(error))):
+        return str(error)
+    line = text.split("\n")[int(named[1]) - 1]
+    slips = [cure for slip, cure in _SLIPS.items() if re.search(slip, line)]
+    return "; ".join([f"{error}: {line!r:.100}", *slips[:1]])
 
 
 def _line(text: str, place: Place) -> int:

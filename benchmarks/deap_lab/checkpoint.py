@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from deap_common.files import write_atomic
-from deap_common.genome import ListGenome
+from deap_common.genome import dump_individual, load_individual
 from deap_common.stored import unpacking
 from deap_lab import stored
 
@@ -74,9 +74,7 @@ class Checkpoint:
                 target.insert(self._individual(data))
 
     def _individual(self, data: dict[str, Any]) -> Any:
-        individual = getattr(self._class, "from_json", self._class)(data["genome"])
-        if data["fitness"]:
-            individual.fitness.values = tuple(data["fitness"])
+        individual = load_individual(self._class, data)
         if data["crowding"] is not None:
             individual.fitness.crowding_dist = data["crowding"]
         return individual
@@ -117,12 +115,8 @@ def _check_keys(value: Any) -> None:
 
 
 def _dump_individual(individual: Any) -> dict[str, Any]:
-    return {
-        "genome": individual.to_json() if isinstance(individual, ListGenome) else list(individual),
-        "fitness": individual.fitness.values,
-        # selNSGA2 leaves this for the next generation's selTournamentDCD.
-        "crowding": getattr(individual.fitness, "crowding_dist", None),
-    }
+    # selNSGA2 leaves the distance for the next generation's selTournamentDCD.
+    return dump_individual(individual) | {"crowding": getattr(individual.fitness, "crowding_dist", None)}
 
 
 def _dump_logbook(logbook: Any) -> dict[str, Any]:

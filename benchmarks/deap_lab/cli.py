@@ -2,6 +2,7 @@
 
 import argparse
 import errno
+import io
 import json
 import secrets
 import sys
@@ -20,6 +21,8 @@ from deap_lab.workers import Workers
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status: 1 after a failure, 2 for bad usage, 130 after Ctrl-C."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal that lacks ± must not fail a finished run.
+        sys.stdout.reconfigure(errors="replace")
     status = _status(argv)
     if cluster.launched():
         cluster.leave(status)

@@ -8,7 +8,7 @@ import sys
 
 _AIM = 0.9
 _RAMP = 8
-_WORTH_RETRYING = 0.05
+_LONGER, _WORTH_RETRYING = 1.4, 0.05
 _LEAST_GRACE, _GRACE = 0.5, 0.01
 
 
@@ -38,10 +38,11 @@ class Pace:
         return max(fit, 1)
 
     def worth_retrying(self, spent: float) -> bool:
-        """Whether a step that was cut short has left the time to take it again, much longer."""
+        """Whether a step that was cut short has left the time to take it again, and longer."""
         left = (self._limit or 0.0) - spent
-        # A single evaluation may have been spent on loading kernels.
-        return left > 0 if self._evaluations == 1 else left > max(2 * self._seconds, _WORTH_RETRYING * spent)
+        if self._evaluations == 1:  # Its time may have gone on loading kernels.
+            return left > 0
+        return left > max(_LONGER * self._seconds, _WORTH_RETRYING * spent)
 
     def breaks_off_in(self, spent: float) -> float | None:
         """The seconds until a step that is still running is given up."""

@@ -68,8 +68,8 @@ class Plan:
         """Check `options` by building their problem, and fill in its defaults."""
         if not 1 <= islands <= MAX_ISLANDS:
             raise ValueError(f"the number of islands must be from 1 to {MAX_ISLANDS}, not {islands}")
-        script = Script.at(Path(options.problem)) if is_script(options.problem) else None
         problem = problems.build(options)
+        script = Script.at(Path(options.problem)) if is_script(options.problem) else None
         inputs, copies = (None, {}) if script else _copied(options, problem)
         plan = cls(
             problem=options.problem,

@@ -77,7 +77,7 @@ class Problem(Protocol):
         """Asked after each step: is it solved or, if not `stops_when_solved`, at zero error?"""
 
     def describe(self, individual: Any) -> dict[str, float]:
-        """`genome_length` and `devices` of an individual, for the run's history."""
+        """`genome_length` and, if it has any, `devices` of an individual, for the run's history."""
 
     def deliver(self, search: Search) -> Outcome:
         """Choose, check and export the winner, leaving the search as it is."""

@@ -46,7 +46,9 @@ def render(result: dict[str, Any], outcome: Outcome, history: plots.History) -> 
         metrics=_entries(outcome.metrics),
         winner="".join(_picture(title, draw, (5.8, 4.0)) for title, draw in outcome.plots.items()),
         history="".join(
-            _picture(title, partial(plot, history), (3.7, 2.9)) for title, plot in _HISTORY.items()
+            _picture(title, partial(plot, history), (3.7, 2.9))
+            for title, plot in _HISTORY.items()
+            if title != "Devices" or "devices" in history[0]
         ),
         files="".join(_file(name, content) for name, content in outcome.files.items()),
         details=_entries(outcome.details),

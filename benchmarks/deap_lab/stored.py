@@ -12,6 +12,7 @@ RUN = Format("deap-lab run", 2)
 SUITE = Format("deap-lab suite", 2)
 INPUTS = Format("deap-lab set of inputs")
 RESULT = Format("deap-lab result")
+INDIVIDUALS = Format("deap-lab list of individuals")
 CHECKPOINT = Format("deap-lab checkpoint")
 
 

@@ -21,6 +21,8 @@ def confirmation(result: dict[str, Any]) -> str:
 def headline(result: dict[str, Any]) -> tuple[str, str]:
     """The verdict, and the rest of its sentence."""
     verdict = "Solved" if result["solved"] else "Not solved" if result["finished"] else "Not solved so far"
+    if result["finished"] and not result.get("has_goal", True):
+        verdict = "Finished"
     clauses = [f"after {result['evaluations']:,} evaluations and {result['seconds']:,.1f} s"]
     if result.get("remark"):
         clauses.append(result["remark"].rstrip("."))

@@ -1,67 +1,78 @@
-"""The efficiency of 16 SCOOP workers, on a machine of any size.
+"""The efficiency of 16 workers with one task each, on a machine of any size.
 
-    python benchmarks/speed/sleepers.py
+    python benchmarks/speed/sleepers.py [--keep FOLDER] [LOAD...]
 
-Real searches run first, and each task's time and message sizes are recorded. Under SCOOP, tasks then sleep
-for those times and carry as many bytes. Efficiency is the time slept, over 16 times the time taken.
+Each search first runs in earnest, and every task's processor time and answer are recorded. It then runs
+again on 16 workers, which get the real tasks, sleep for the recorded time and send the real answers.
+Efficiency is the time slept, over 16 times the time taken. `--keep` saves the records for another try.
 """
 
-import json
+import argparse
 import os
 import pickle
 import random
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from commands import under_scoop
 
-from deap_lab import Workers
+from deap_common.foresight import Foreseeable
+from deap_lab import Workers, cluster
+from deap_lab.messages import use_one_thread
 from deap_lab.plan import Plan
 from deap_lab.problem import Options
-from deap_lab.stored import CHECKPOINT_SECONDS
 
 WORKERS = 16
-Task = tuple[float, int, int]
-"""Seconds, bytes sent and bytes returned."""
+LOADS = {  # The problem, its islands and the number of steps.
+    "lineages": (Options("voltage-reference", settings={"size": WORKERS}), 1, 12),
+    "circuit-islands": (Options("voltage-reference", settings={"size": 4}), WORKERS, 8),
+    "paper-islands": (Options("voltage-reference", search="paper"), WORKERS, 16),
+    "pole-islands": (Options("double-pole-no-velocity"), WORKERS, 8),
+}
 
 
-def record(search: str, islands: int, steps: int) -> list[list[Task]]:
-    """The batches of a voltage-reference search, but for its first two steps."""
-    batches: list[list[Task]] = []
+def record(folder: Path, function: Callable[[Any], Any], task: Any) -> Any:
+    start = time.process_time()
+    answer = function(task)
+    (folder / str(task.seed)).write_bytes(pickle.dumps((time.process_time() - start, answer)))
+    return answer
 
-    def recording(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
-        batches.append([])
-        answers = []
-        for item in items:
-            start = time.process_time()
-            answers.append(function(item))
-            sizes = len(pickle.dumps(item)), len(pickle.dumps(answers[-1]))
-            batches[-1].append((time.process_time() - start, *sizes))
-        return answers
 
+def sleep(folder: Path, _: Callable[[Any], Any], task: Any) -> Any:
+    seconds, answer = pickle.loads((folder / str(task.seed)).read_bytes())
+    time.sleep(seconds)
+    return answer
+
+
+def evolve(
+    name: str, folder: Path, workers: Workers, act: Callable[..., Any]
+) -> tuple[float, list[list[int]]]:
+    """Run a load with `act` in place of each task. Return the seconds and the seeds after the first step."""
+    batches: list[list[int]] = []
+
+    def spread(function: Any, tasks: Iterable[Any]) -> list[Any]:
+        tasks = list(tasks)
+        batches.append([task.seed for task in tasks])
+        if isinstance(function, Foreseeable):
+            return workers.map(replace(function, function=partial(act, folder, function.function)), tasks)
+        return workers.map(partial(act, folder, function), tasks)
+
+    options, islands, steps = LOADS[name]
+    problem = Plan.of(options, 1, None, islands).build()
     random.seed(1)
-    stepped = Plan.of(Options("voltage-reference", search=search), 1, None, islands).build().search(recording)
-    for step in range(steps + 2):
-        if step == 2:
-            batches.clear()
-        stepped.step()
-    return batches
-
-
-class Sleep:
-    """A task. Each load has a name of its own, as it would a function."""
-
-    def __init__(self, name: str) -> None:
-        self.__qualname__ = name
-
-    def __call__(self, task: tuple[float, bytes, int]) -> bytes:
-        time.sleep(task[0])
-        return bytes(task[2])
+    search = problem.search(spread)
+    search.step()
+    batches.clear()
+    start = time.perf_counter()
+    for _ in range(steps):
+        search.step()
+    return time.perf_counter() - start, batches
 
 
 def whose(_: int) -> int:
@@ -69,49 +80,39 @@ def whose(_: int) -> int:
     return os.getpid()
 
 
-def replay(loads: dict[str, list[list[Task]]]) -> None:
-    with Workers() as workers:
+def replay(name: str, folder: Path) -> None:
+    with Workers(WORKERS) as workers:
         while len(set(workers.map(whose, range(WORKERS)))) < WORKERS:  # Until all have started.
             pass
-        for title, (first, *batches) in loads.items():
-            sleep = Sleep(title)
-            workers.map(sleep, [(seconds, b"", 0) for seconds, _, _ in first])  # The map learns their cost.
-            start = time.perf_counter()
-            for batch in batches:
-                workers.map(sleep, [(seconds, bytes(sent), back) for seconds, sent, back in batch])
-            taken, times = time.perf_counter() - start, [[task[0] for task in batch] for batch in batches]
-            slept = sum(map(sum, times))
-            possible = slept / WORKERS / sum(max(*batch, sum(batch) / WORKERS) for batch in times)
-            print(
-                f"{title}: {len(first)} tasks a batch, of {1000 * slept / sum(map(len, times)):,.0f} ms: "
-                f"{slept / WORKERS / taken:.0%} (uneven lengths allow {possible:.0%})",
-                flush=True,
-            )
-
-
-def evened(batch: list[Task]) -> list[Task]:
-    return [(sum(task[0] for task in batch) / len(batch), *task[1:]) for task in batch]
+        taken, batches = evolve(name, folder, workers, sleep)
+    times = [[pickle.loads((folder / str(seed)).read_bytes())[0] for seed in batch] for batch in batches]
+    slept = sum(map(sum, times))
+    print(
+        f"{name}, {'SCOOP' if cluster.launched() else 'pool'}: {slept / WORKERS / taken:.0%}, with tasks of "
+        f"{1000 * slept / sum(map(len, times)):,.0f} ms (waiting for each step's slowest would allow "
+        f"{slept / WORKERS / sum(map(max, times)):.0%})",
+        flush=True,
+    )
 
 
 def main() -> None:
-    stints, epochs = record("default", 1, 12), record("paper", WORKERS, 3)
-    one_each = [(batch * WORKERS)[:WORKERS] for batch in stints]
-    loads = {
-        "Circuit stints, all at their mean length": list(map(evened, one_each)),
-        "Circuit stints": one_each,
-        "Circuit stints, four for each worker": [batch * 4 for batch in one_each],
-        "Island epochs": epochs,
-        "Island epochs, four for each worker": [batch * 4 for batch in epochs],
-        "A suite's slices": [[(CHECKPOINT_SECONDS, back, back) for _, _, back in epochs[-1]]] * 2,
-    }
+    parser = argparse.ArgumentParser()
+    parser.add_argument("loads", nargs="*", default=list(LOADS))
+    parser.add_argument("--keep", type=Path)
+    given = parser.parse_args()
+    use_one_thread()
     with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch, "loads.json")
-        path.write_text(json.dumps(loads))
-        subprocess.run([*under_scoop(WORKERS), __file__, str(path)], check=True, cwd=Path(__file__).parent)
+        home = (given.keep or Path(scratch)).resolve()
+        for name in given.loads:
+            if not (home / name).exists():
+                (home / name).mkdir(parents=True)
+                with Workers() as workers:
+                    evolve(name, home / name, workers, record)
+            replay(name, home / name)
+            if not cluster.launched():
+                command = [*under_scoop(WORKERS), __file__, "--keep", str(home), name]
+                subprocess.run(command, check=True, cwd=Path(__file__).parent)
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        replay(json.loads(Path(sys.argv[1]).read_text()))
-    else:
-        main()
+    main()

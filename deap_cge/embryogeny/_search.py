@@ -11,7 +11,8 @@ class PlusSearch(Engine):
     """The best of the parents and `lambda_` children from DEAP's `varOr` survive. Children win ties.
 
     Generation 0 scores the initial population. The toolbox needs `evaluate`, `mutate` and, if `cxpb` is
-    above 0, `mate`. A fitness that is not finite ranks last.
+    above 0, `mate`. A fitness that is not finite ranks last. `toolbox.survive(individuals, k)`, if
+    registered, chooses the survivors, as `selNSGA2` does for several objectives.
     """
 
     def __init__(self, population: Sequence[Any], toolbox: Any, lambda_: int, cxpb: float = 0.0) -> None:
@@ -28,4 +29,5 @@ class PlusSearch(Engine):
         if self.evaluations:
             parents = self.population
             children = algorithms.varOr(parents, self.toolbox, self.lambda_, self.cxpb, 1 - self.cxpb)
-        self.population = tools.selBest(self.score(children, limit) + parents, self._size)
+        survive = getattr(self.toolbox, "survive", tools.selBest)
+        self.population = survive(self.score(children, limit) + parents, self._size)

@@ -59,6 +59,24 @@ def test_a_mistake_is_named_with_its_file_and_line(tmp_path, text, message):
     assert str(caught.value).startswith(f"{path}, {message}")
 
 
+@pytest.mark.parametrize(
+    ("line", "cure"),
+    [
+        ("value = 10k", "suffix"),
+        ("title = “a”", "straight"),
+        ("rate =\xa00.5", "invisible"),
+        ("rate = 0,5", "decimal point"),
+        ("rate = True", "lower case"),
+        (r'title = "C:\Users"', "write /"),
+        ("```toml", "'```toml'"),
+    ],
+)
+def test_a_slip_in_the_syntax_is_shown_with_its_cure(tmp_path, line, cure):
+    (path := tmp_path / "sheet.toml").write_text(f"# first\n{line}\n", "utf-8")
+    with pytest.raises(ValueError, match=f"not valid TOML.*line 2.*{cure}"), toml_file(path):
+        pass
+
+
 def test_a_mistake_keeps_its_place_within_a_table_and_across_processes():
     with pytest.raises(SettingError) as caught, setting("goal"), setting("goal", 2), setting("measure"):
         raise ValueError("no")

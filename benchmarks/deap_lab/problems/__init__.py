@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from deap_lab.problem import Options, Problem
+from deap_lab.script import is_script
 
 
 class Entry(NamedTuple):
@@ -32,11 +33,11 @@ PROBLEMS = {
 
 
 def build(options: Options) -> Problem:
-    """The built-in problem, or the circuit problem file, that `options` names."""
+    """The built-in problem, or the circuit problem file or Python file, that `options` names."""
     if options.problem in PROBLEMS:
         module = PROBLEMS[options.problem].module
     elif Path(options.problem).is_file():
-        module = "circuit"
+        module = "own" if is_script(options.problem) else "circuit"
     else:
         hint = "".join(f"did you mean {name}? " for name in get_close_matches(options.problem, PROBLEMS, n=1))
         raise ValueError(

@@ -34,7 +34,7 @@ def build(options: Options) -> "CircuitProblem":
 
 def _effort(genome: Any) -> float:
     """What the paper's search pays to score a genome. Islands use it to make their epochs equally long."""
-    return 1 + sum(map(len, genome)) / 1000
+    return (2000 + sum(map(len, genome))) / 6000
 
 
 class CircuitProblem:

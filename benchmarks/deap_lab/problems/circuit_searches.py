@@ -1,33 +1,18 @@
 """The searches of a circuit problem, set up for the runner."""
 
-import inspect
 import sys
 from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
 from deap import base, creator
-from pydantic import Field, create_model
 
 import deap_age as age
 from deap_age import circuit
 from deap_age.circuit import Individual
 from deap_common.genome import dump_individual, load_individual
 from deap_common.search import Search
-from deap_common.settings import Settings, Share, Whole
 from deap_lab.problem import Map
-
-_Count = Annotated[Whole, Field(ge=0, le=100_000)]
-
-
-class _SearchSettings(Settings):
-    size: Whole | None = Field(None, ge=2, le=100_000)
-
-
-_MUTATION: dict[str, Any] = {
-    name: ({float: Share, int: _Count}.get(parameter.annotation, parameter.annotation), parameter.default)
-    for name, parameter in list(inspect.signature(age.mutGenome).parameters.items())[2:]
-}
-_PaperSettings = create_model("Paper", __base__=_SearchSettings, port_copies=(_Count, None), **_MUTATION)
+from deap_lab.problems.paper_settings import PaperSettings, SizeSettings
 
 
 class PaperSearch(age.ElitistSearch):
@@ -55,7 +40,7 @@ def _squared_error(spec: circuit.Specification, individual: Any) -> tuple[float,
 
 def check_settings(settings: dict[str, Any], paper: bool) -> dict[str, Any]:
     """Refuse a setting that the search lacks, or a value of the wrong kind; return those that are given."""
-    return (_PaperSettings if paper else _SearchSettings).read(settings).given()
+    return (PaperSettings if paper else SizeSettings).read(settings).given()
 
 
 def _founders(file: circuit.ProblemFile, count: int) -> list[Any]:

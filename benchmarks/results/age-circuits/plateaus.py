@@ -7,19 +7,19 @@ import csv
 import math
 import statistics
 import sys
+import tomllib
 from dataclasses import replace
 from multiprocessing import Pool
 from pathlib import Path
 
 import deap_lab
-from deap_common.files import write_atomic
+from deap_common.files import csv_text, write_atomic
 from deap_lab.folder import Folder
-from deap_lab.run import Run, csv_text
-from deap_lab.suite import read
+from deap_lab.run import Run
 
 TABLE = Path(__file__).with_name("plateaus.csv")
 EVALUATIONS = 100_000
-PUBLISHED = read(Path(deap_lab.__file__).parent / "data" / "published.toml")
+PUBLISHED = tomllib.loads((Path(deap_lab.__file__).parent / "data" / "published.toml").read_text("utf-8"))
 PAPER_KOZA = {
     problem: record["koza"]
     for problem, records in PUBLISHED.items()
@@ -28,7 +28,7 @@ PAPER_KOZA = {
 }
 RULINGS = {
     group["label"]: group.get("settings", {})
-    for group in read(TABLE.with_name("rulings.toml"))["group"]
+    for group in tomllib.loads(TABLE.with_name("rulings.toml").read_text("utf-8"))["group"]
     if "port_copies" not in group.get("settings", {})  # It shapes only the first generation.
 }
 

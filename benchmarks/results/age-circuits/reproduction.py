@@ -11,8 +11,8 @@ from pathlib import Path
 from scipy.stats import mannwhitneyu
 
 import deap_age as age
+from deap_common.files import csv_text
 from deap_lab.folder import Folder
-from deap_lab.run import csv_text
 
 HERE = Path(__file__).parent
 
