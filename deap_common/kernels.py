@@ -1,6 +1,7 @@
 """Lazily compiled numba kernels whose disk cache cannot go stale or stop a run, and which heed Ctrl-C."""
 
 import functools
+import gc
 import hashlib
 import pickle
 import sys
@@ -8,12 +9,14 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any, TypeVar
 
 import numba
 from numba.core import serialize
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -84,6 +87,16 @@ serialize._numba_unpickle = functools.cache(serialize._numba_unpickle)
 class _Kernel(CPUDispatcher):
     """It has no `__call__` in Python, which only a kernel that returns several objects must pay for."""
 
+    def compile(self, signature: Any) -> Any:
+        """The compiler makes so many lasting objects that looking for garbage among them takes seconds."""
+        enabled = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile(signature)
+        finally:
+            if enabled:
+                gc.enable()
+
     def add_overload(self, compiled: Any) -> None:
         super().add_overload(compiled)
         result, types = compiled.signature.return_type, numba.types
@@ -130,11 +143,34 @@ def helper(function: Function) -> Function:
     return _internal()(function)
 
 
+class _Ingredient(JITCodeLibrary):
+    """Code that is only ever linked into kernels, and so is optimised and made into machine code there alone.
+
+    numba would do both again for every function on the way from a kernel down to it.
+    """
+
+    codegen = SimpleNamespace(set_env=lambda *_: None)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        return 0
+
+
+class _IngredientCompiler(Compiler):
+    def __init__(self, typing: Any, target: Any, library: Any, *rest: Any) -> None:
+        super().__init__(typing, target, _Ingredient(target.codegen(), "ingredient"), *rest)
+
+
 def inner(function: Function) -> Function:
     """Mark a helper that neither makes nor returns an array, and so need not count references."""
-    return _internal(_nrt=False)(function)
+    return _internal(_nrt=False, pipeline_class=_IngredientCompiler)(function)
 
 
 def inlined(function: Function) -> Function:
     """Mark a small `inner` helper, which LLVM copies into each caller."""
-    return _internal(_nrt=False, forceinline=True)(function)
+    return _internal(_nrt=False, forceinline=True, pipeline_class=_IngredientCompiler)(function)

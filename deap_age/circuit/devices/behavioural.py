@@ -5,13 +5,16 @@ The program runs once for each lane and term, on numbers that carry their deriva
 
 import math
 
+import numpy as np
+
 from deap_age._simd import lane
 from deap_common.kernels import inlined, inner
 
-from ..netlist.expression import Expression, Name, Number, Probe
+from ..netlist.expression import Expression, Name, Number, Probe, walk
 from ..netlist.flat import PRIMITIVES, Instance
 from .lanes import LANES, Real, Row, after, scalars
 from .linear import add_branch
+from .sources import add_clock
 from .terms import CONDUCTS, SCRATCH, ZERO_CELSIUS, Builder, Kind, Law, Outputs, Setting, Unsupported, fields
 
 P = fields(["terms", "end", "celsius", "program"])
@@ -68,7 +71,7 @@ def _unary(op: int, a: float) -> tuple[float, float]:
     if op == OP.negate or op == OP.sgn or op == OP.u:
         return (sign if op == OP.sgn else (sign + 1) / 2 if op == OP.u else 1.0 * (a == 0)), 0.0
     if op == OP.floor or op == OP.ceil or op == OP.nint:
-        return float(math.floor(a) if op == OP.floor else math.ceil(a) if op == OP.ceil else round(a)), 0.0
+        return (np.floor(a) if op == OP.floor else np.ceil(a) if op == OP.ceil else np.rint(a)), 0.0
     if op == OP.sqrt:
         return math.sqrt(a), 0.5 / math.sqrt(a + 1e-32)
     if op == OP.exp:
@@ -134,9 +137,10 @@ def _adjust(p: Row, kelvin: Real) -> None:
 @inner
 def _respond(p: Row, v: Row, out: Outputs, setting: Setting) -> None:
     for at in range(LANES):
+        time = max(lane(setting.time, at), 0.0)
         for term in range(int(lane(p[P.terms], 0)) if setting.lanes >> at & 1 else 0):
             values, controls = after(scalars(p), at), after(scalars(v), at)
-            value, slope = _run(values, controls, term, lane(setting.time, at), scalars(setting.scratch))
+            value, slope = _run(values, controls, term, time, scalars(setting.scratch))
             scalars(out.current)[at], scalars(out.conductance)[LANES * term + at] = value, slope
 
 
@@ -167,6 +171,8 @@ def _expand(instance: Instance, builder: Builder) -> None:
     controls = [builder.probed(probe) for probe in probes] or [(0, 0)]
     head = [-1 if voltage else instance.params.get("m", 1), len(controls), P.program + len(program), 0]
     builder.add(LAW, [(*rows, *control, CONDUCTS, 0) for control in controls], [*head, *program])
+    if Name("time") in walk(instance.law):
+        add_clock(instance, builder)
 
 
 KINDS = (Kind("B", "block", ("p", "n"), _expand, laws=(LAW,), settings=("m",)),)

@@ -20,6 +20,7 @@ from .terms import (
     DYNAMIC,
     ELECTRON,
     GAIN,
+    LEAK,
     NOISY,
     STORES,
     ZERO_CELSIUS,
@@ -31,10 +32,12 @@ from .terms import (
     Unsupported,
     card,
     fields,
+    in_order,
     require_positive,
 )
 
 _STATIC = {"is": 1e-16, "bf": 100, "br": 1, "nf": 1, "nr": 1, "ne": 1.5, "nc": 2, "eg": 1.11, "xti": 3}
+_STATIC |= {"nkf": 0.5}
 _STATIC |= dict.fromkeys(["vaf", "var", "ikf", "ikr", "irb", "rb", "rbm", "ise", "isc", "xtb"], 0)
 _DYNAMIC = {"vje": 0.75, "vjc": 0.75, "mje": 0.33, "mjc": 0.33, "xcjc": 1, "fc": 0.5, "af": 1}
 _DYNAMIC |= dict.fromkeys(["cje", "cjc", "tf", "xtf", "vtf", "itf", "tr", "kf"], 0)
@@ -43,7 +46,7 @@ _ADJUSTED = (
     "thermal critical saturation slope_f slope_r leak_e slope_e leak_c slope_c per_bf per_br "
     "per_vaf per_var per_ikf per_ikr per_irb per_vtf vje_t cje_t vjc_t cjc_t"
 )
-P = fields([*_STATIC, *_DYNAMIC, "tnom", "gmin", *_ADJUSTED.split()])
+P = fields([*_STATIC, *_DYNAMIC, "tnom", "gmin", "area", *_ADJUSTED.split()])
 
 # The terms, by the pins that they join and, where it is another, their control.
 BE, BC, CE_BY_BE, CE_BY_BC, BASE, OUTER_BC, BE_BY_BC = range(7)
@@ -93,7 +96,7 @@ def _base_conductance(p: Row, ib: Real, per_qb: Real) -> Real:
 def _respond(p: Row, v: Row, out: Outputs, setting: Setting) -> None:
     vbe, vbc, gmin = v[BE], v[BC], p[P.gmin]
     forward, g_forward = junction(vbe, p[P.saturation], p[P.slope_f])
-    reverse, g_reverse = junction(vbc, p[P.saturation], p[P.slope_r])
+    reverse, g_reverse = junction(vbc, p[P.saturation] * p[P.area], p[P.slope_r])
     be_leak, g_be_leak = junction(vbe, p[P.leak_e], p[P.slope_e])
     bc_leak, g_bc_leak = junction(vbc, p[P.leak_c], p[P.slope_c])
     ibe, ibc = forward * p[P.per_bf] + be_leak + gmin * vbe, reverse * p[P.per_br] + bc_leak + gmin * vbc
@@ -102,9 +105,10 @@ def _respond(p: Row, v: Row, out: Outputs, setting: Setting) -> None:
 
     # The base charge qb = (1 + root) / (2 early) holds the Early effect and high injection.
     early = 1.0 - p[P.per_vaf] * vbc - p[P.per_var] * vbe
-    root = sqrt(maximum(1.0 + 4.0 * (p[P.per_ikf] * forward + p[P.per_ikr] * reverse), 1e-12))
-    shared = 1.0 / (root * (1.0 + root))
-    injection, rolloff = 2.0 * root * shared, 2.0 * early * shared
+    level = maximum(1.0 + 4.0 * (p[P.per_ikf] * forward + p[P.per_ikr] * reverse), 1e-12)
+    root = power(level, p[P.nkf]) if lane_bits(absolute(p[P.nkf] - 0.5) > 0.0) else sqrt(level)
+    shared = 1.0 / (level * (1.0 + root))
+    injection, rolloff = 2.0 * level * shared, 4.0 * p[P.nkf] * early * root * shared
     per_qb, difference = early * injection, forward - reverse
     fall_by_be = injection * (p[P.per_var] + rolloff * p[P.per_ikf] * g_forward)
     fall_by_bc = injection * (p[P.per_vaf] + rolloff * p[P.per_ikr] * g_reverse)
@@ -156,12 +160,14 @@ _DEFAULTS = _STATIC | _DYNAMIC | _OUTSIDE
 def _expand(instance: Instance, builder: Builder) -> None:
     assert instance.model is not None
     p, pnp = card(instance, _DEFAULTS, builder.options), instance.model.kind == "pnp"
-    p["rbm"], p["scale"] = instance.model.params.get("rbm", p["rb"]), instance.params.get("m", 1)
-    require_positive(instance, p, "is bf br nf nr ne nc vje vjc scale")
-    # ngspice reads large leakages as multiples of IS, and its versions disagree on what an area scales.
-    if max(p["ise"], p["isc"]) > 1e-4 or instance.params.get("value", 1) != 1 or len(instance.nodes) > 4:
-        raise Unsupported(f"the area, leakage or fifth pin of {instance.name}")
-    if p["ptf"] or max(p["mje"], p["mjc"], p["mjs"], p["fc"]) > 0.999:
+    # ngspice counts an area twice in the collector junction's saturation current, and not at all in gmin.
+    p["area"] = area = instance.params.get("value", 1)
+    p["rbm"], p["scale"] = instance.model.params.get("rbm", p["rb"]), area * instance.params.get("m", 1)
+    require_positive(instance, p, "is bf br nf nr ne nc nkf vje vjc area scale")
+    p["gmin"], p["kf"], p["nkf"] = p["gmin"] / area, p["kf"] * area ** (p["af"] - 1), min(p["nkf"], 1)
+    if max(p["ise"], p["isc"]) > 1e-4 or len(instance.nodes) > 4:  # ngspice reads those as multiples of IS.
+        raise Unsupported(f"the leakage or fifth pin of {instance.name}")
+    if p["ptf"] * p["tf"] or max(p["mje"], p["mjc"], p["mjs"], p["fc"]) > 0.999:
         reason = f"the excess phase or steep junction of {instance.name}"
         builder.lacking |= dict.fromkeys(("ac", "noise", "tran"), reason)
     scale, base = p["scale"], builder.node(instance.nodes[1])
@@ -182,9 +188,9 @@ def _expand(instance: Instance, builder: Builder) -> None:
     if p["cjs"]:
         given = diode.DEFAULTS | {name: p[name] for name in ("scale", "tnom", "gmin")}
         given |= {"is": 0, "nbv": 1, "fc": 0, "cjo": p["cjs"], "vj": p["vjs"], "m": p["mjs"]}
-        diode.add_junction(builder, *well, [given.get(name.rstrip("_"), 0) for name in diode.P._fields])
+        diode.add_junction(builder, *well, in_order(diode.P, given), LEAK)
     else:
-        builder.linear(GAIN, well, well, p["gmin"] * scale)
+        builder.linear(GAIN, well, well, p["gmin"] * scale, LEAK)
 
 
 KINDS = tuple(

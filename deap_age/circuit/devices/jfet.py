@@ -5,6 +5,7 @@ import math
 from deap_age._simd import absolute, minimum
 from deap_common.kernels import inner
 
+from ..netlist.cards import Card
 from ..netlist.flat import Instance
 from .junction import (
     VOLTS_PER_KELVIN,
@@ -16,7 +17,7 @@ from .junction import (
     limit_junction,
     square_law,
 )
-from .lanes import Real, Row, broadcast, exp, power
+from .lanes import Real, Row, broadcast, exp, log, power
 from .terms import (
     BOLTZMANN,
     CONDUCTS,
@@ -29,13 +30,18 @@ from .terms import (
     Law,
     Outputs,
     Setting,
+    Unsupported,
     card,
     fields,
     require_positive,
 )
 
 _DEFAULTS = {"vto": -2, "beta": 1e-4, "is": 1e-14, "pb": 1, "fc": 0.5, "af": 1}
-_DEFAULTS |= dict.fromkeys(["lambda", "cgs", "cgd", "kf", "vtotc", "betatce", "rd", "rs"], 0)
+_DEFAULTS |= dict.fromkeys(["lambda", "cgs", "cgd", "kf", "vtotc", "betatce", "bex", "xti"], 0)
+_DEFAULTS |= {"eg": 1.11, "rd": 0, "rs": 0}
+_PASSED_OVER = ("alpha", "isr", "m", "nr", "vk")
+"""Vendors write these for PSpice, and ngspice has none of them."""
+_FIXED = {"b": 1, "n": 1}
 P = fields(
     [*_DEFAULTS, "tnom", "gmin", *["thermal", "critical", "saturation", "vto_t", "beta_t", "pb_t", "growth"]]
 )
@@ -47,10 +53,14 @@ GS, GD, CHANNEL, DS = range(4)
 @inner
 def _adjust(p: Row, kelvin: Real) -> None:
     nominal, vt = p[P.tnom] + ZERO_CELSIUS, VOLTS_PER_KELVIN * kelvin
-    p[P.thermal], p[P.saturation] = vt, p[P.is_] * exp((kelvin / nominal - 1.0) * 1.11 / vt)
+    warming = log(kelvin / nominal)
+    p[P.thermal] = vt
+    p[P.saturation] = p[P.is_] * exp((kelvin / nominal - 1.0) * p[P.eg] / vt + p[P.xti] * warming)
     p[P.critical] = critical_voltage(vt, p[P.saturation])
     p[P.vto_t] = p[P.vto] + p[P.vtotc] * (kelvin - nominal)
-    p[P.beta_t] = 2.0 * p[P.beta] * exp(math.log(1.01) * p[P.betatce] * (kelvin - nominal))
+    p[P.beta_t] = (
+        2.0 * p[P.beta] * exp(math.log(1.01) * p[P.betatce] * (kelvin - nominal) + p[P.bex] * warming)
+    )
     p[P.pb_t], p[P.growth] = adjusted_junction(p[P.pb], broadcast(0.5), nominal, kelvin)
 
 
@@ -91,12 +101,18 @@ LAW = Law("jfet", _respond, _adjust, _limit, _start)
 
 def _expand(instance: Instance, builder: Builder) -> None:
     assert instance.model is not None
-    p = card(instance, _DEFAULTS, builder.options)
-    p["scale"] = scale = instance.params.get("value", 1) * instance.params.get("m", 1)
+    model, area = instance.model, instance.params.get("value", 1)
+    p = card(instance, _DEFAULTS | _FIXED | dict.fromkeys((*_PASSED_OVER, "tcv"), 0), builder.options)
+    p["scale"] = scale = area * instance.params.get("m", 1)
     require_positive(instance, p, "is pb scale")
-    p["gmin"] /= instance.params.get("value", 1)
-    if p["kf"] and instance.params.get("value", 1) != 1:
-        builder.lacking["noise"] = f"the flicker noise of {instance.name}, which has an area"
+    for name in _FIXED:
+        if p[name] != _FIXED[name]:
+            raise Unsupported(f"parameter {name} of model {model.name}")
+    for name in sorted(model.params.keys() & _PASSED_OVER):
+        what = f"the model {model.name} has no parameter {name!r}"
+        Card("", instance.origin).warn(f"in ngspice {what}, so it is passed over")
+    p["vtotc"], p["bex"] = model.params.get("vtotc", -p["tcv"]), p["bex"] * ("betatce" not in model.params)
+    p["gmin"], p["kf"], p["fc"] = p["gmin"] / area, p["kf"] * area ** (p["af"] - 1), min(p["fc"], 0.95)
     d, s = builder.behind(instance, 0, p["rd"], scale), builder.behind(instance, 2, p["rs"], scale)
     g = builder.node(instance.nodes[1])
     terms = (

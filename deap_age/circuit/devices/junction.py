@@ -56,11 +56,15 @@ def limit_junction(new: Real, old: Real, thermal: Real, critical: Real) -> Real:
     return new
 
 
+@inlined
+def band_gap(kelvin: Real) -> Real:
+    return 1.16 - 7.02e-4 * kelvin * kelvin / (kelvin + 1108.0)
+
+
 @inner
 def silicon(kelvin: Real) -> tuple[Real, Real]:
     """The band gap, and the shift of a junction's potential from that at the reference temperature."""
-    gap = 1.16 - 7.02e-4 * kelvin * kelvin / (kelvin + 1108.0)
-    ratio = kelvin * (1 / _REFERENCE)
+    gap, ratio = band_gap(kelvin), kelvin * (1 / _REFERENCE)
     return gap, gap - 1.1150877 * ratio - 3 * VOLTS_PER_KELVIN * kelvin * log(ratio)
 
 

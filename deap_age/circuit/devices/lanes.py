@@ -24,6 +24,7 @@ Mask: TypeAlias = Any
 Row: TypeAlias = Any
 
 LANES = 8
+ALL_LANES = 2**LANES - 1
 _REAL, _COMPLEX = Vector(types.float64, LANES), Vector(types.float64, 2 * LANES)
 _MASK = Vector(types.boolean, LANES)
 _I32 = ir.IntType(32)
@@ -157,6 +158,8 @@ product = _for_both(
 reciprocal = _for_both(lambda a: 1.0 / a, _complex_reciprocal)
 magnitude = _for_both(lambda a: absolute(a), lambda z: absolute(re(z)) + absolute(im(z)))
 """Within a factor of √2."""
+lifted = _for_both(lambda like, a: a, lambda like, a: joined(a, broadcast(0.0)))
+"""A real vector in the form of another."""
 
 _ROUNDING = 1.5 * 2.0**52 + 1023  # Adding it leaves a whole number in the lowest bits.
 

@@ -1,8 +1,10 @@
 """Resistors, capacitors, inductors, their coupling, and the four linear controlled sources."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
+from deap_age._simd import where
 from deap_common.kernels import inner
 
 from ..netlist.flat import Instance
@@ -24,31 +26,36 @@ from .terms import (
     Setting,
     Unsupported,
     fields,
+    in_order,
 )
 
 _WINDING = 1e-9
 """Ohms in every inductor. Its row then has a pivot at every frequency, as has a lossless resonance."""
+_TIGHTEST = 1 - 1e-8
+"""The greatest coupling. A little leakage keeps the second winding's pivot above the rounding error."""
 
-P = fields(["tc1", "tc2", "tnom", "stores", "factor", "noise"])
+P = fields(["tc1", "tc2", "tnom", "stores", "noisy", "preset", "ic", "factor", "noise"])
 _VALUE = fields([])
 
 
 @inner
 def _adjust(p: Row, kelvin: Real) -> None:
     warming = kelvin - ZERO_CELSIUS - p[P.tnom]
-    p[P.factor], p[P.noise] = 1.0 + warming * (p[P.tc1] + warming * p[P.tc2]), 4 * BOLTZMANN * kelvin
+    p[P.factor] = 1.0 + warming * (p[P.tc1] + warming * p[P.tc2])
+    p[P.noise] = 4 * BOLTZMANN * kelvin * p[P.noisy]
 
 
 @inner
 def _respond(p: Row, v: Row, out: Outputs, setting: Setting) -> None:
     conductance, capacitance = (1.0 - p[P.stores]) / p[P.factor], p[P.stores] * p[P.factor]
+    held = where((setting.time < 0.0) & (p[P.preset] > 0.0), p[P.ic], v[0])
     out.current[0], out.conductance[0] = conductance * v[0], conductance
-    out.charge[0], out.capacitance[0] = capacitance * v[0], capacitance
+    out.charge[0], out.capacitance[0] = capacitance * held, capacitance
     out.white[0] = p[P.noise] * conductance
 
 
-DRIFTING = Law("drifting", _respond, _adjust)
-"""A resistance or a capacitance with temperature coefficients."""
+PASSIVE = Law("passive", _respond, _adjust)
+"""A resistance or a capacitance with temperature coefficients or an initial condition."""
 
 
 def _settings(instance: Instance) -> dict[str, float]:
@@ -61,16 +68,23 @@ def _settings(instance: Instance) -> dict[str, float]:
     return {**model, **instance.params}
 
 
+def _add_passive(
+    builder: Builder, law: Law, term: Sequence[int], value: float, given: Mapping[str, float]
+) -> Any:
+    """Add one term, and return the fields of its values."""
+    if not (given.get("tc1") or given.get("tc2") or "ic" in given):
+        builder.linear(law, term[:2], term[2:], value)
+        return _VALUE
+    stores = law is CAPACITOR
+    known = {"scale": value, "stores": stores, "noisy": law is RESISTOR, "preset": "ic" in given}
+    values = in_order(P, {"tnom": builder.options.get("tnom", 27), **given, **known})
+    builder.add(PASSIVE, [(*term, STORES if stores else CONDUCTS, 0)], values)
+    return P
+
+
 def _passive(instance: Instance, builder: Builder, law: Law, ends: Sequence[int], value: float) -> None:
-    given = _settings(instance) if instance.model else instance.params
-    if given.get("ic"):
-        builder.lacking["uic"] = f"the initial condition of {instance.name}"
-    if given.get("tc1") or given.get("tc2"):
-        given = {"tnom": builder.options.get("tnom", 27), **given, "scale": value, "stores": law is CAPACITOR}
-        builder.add(DRIFTING, [(*ends, *ends, CONDUCTS | STORES, 0)], builder.place(instance, P, given))
-    else:
-        builder.places[instance.name] = len(builder.values), _VALUE
-        builder.linear(law, ends, ends, value)
+    given, start = _settings(instance) if instance.model else instance.params, len(builder.values)
+    builder.places[instance.name] = start, _add_passive(builder, law, (*ends, *ends), value, given)
 
 
 def _value(instance: Instance) -> float:
@@ -81,10 +95,18 @@ def _value(instance: Instance) -> float:
 
 
 def _resistor(instance: Instance, builder: Builder) -> None:
-    law = RESISTOR if instance.params.get("noisy", 1) and _value(instance) > 0 else GAIN
-    if law is GAIN and (instance.params.get("tc1") or _value(instance) < 0):
+    given = instance.params
+    if len(given) == 1 and (ohms := given.get("value", 0)) > 0 and not instance.model:  # Most parts are such.
+        nodes, (one, other) = builder.nodes, instance.nodes
+        a, b = nodes.setdefault(one, len(nodes)), nodes.setdefault(other, len(nodes))
+        builder.places[instance.name] = len(builder.values), _VALUE
+        builder.wiring += a, b, a, b, builder.laws[RESISTOR.name], CONDUCTS, 0, 1
+        builder.values.append(1 / ohms)
+        return
+    if _value(instance) < 0:
         builder.lacking["noise"] = f"the noise of {instance.name}"
-    _passive(instance, builder, law, builder.pins(instance), instance.params.get("m", 1) / _value(instance))
+    law = RESISTOR if given.get("noisy", 1) else GAIN
+    _passive(instance, builder, law, builder.pins(instance), given.get("m", 1) / _value(instance))
 
 
 def _capacitor(instance: Instance, builder: Builder) -> None:
@@ -111,10 +133,13 @@ def _coupling(instance: Instance, builder: Builder) -> None:
     coils = [builder.instances[name] for name in instance.controls]
     if any(coil.model or coil.params.keys() - {"value", "ic"} for coil in coils):
         raise Unsupported(f"{instance.name}, which couples inductors with a multiplier or drift")
-    one, other = ((builder.branch(coil.name), 0) for coil in coils)
-    mutual = _value(instance) * math.sqrt(abs(math.prod(map(_value, coils))))
-    builder.linear(CAPACITOR, one, other, -mutual)
-    builder.linear(CAPACITOR, other, one, -mutual)
+    coupling = _value(instance)
+    if abs(coupling) > 1:
+        raise Unsupported(f"{instance.name}, whose coupling is above 1")
+    mutual = max(min(coupling, _TIGHTEST), -_TIGHTEST) * math.sqrt(abs(math.prod(map(_value, coils))))
+    for one, other in (coils, coils[::-1]):
+        term = builder.branch(one.name), 0, builder.branch(other.name), 0
+        _add_passive(builder, CAPACITOR, term, -mutual, other.params)
 
 
 def _controlled(instance: Instance, builder: Builder) -> None:
@@ -129,7 +154,7 @@ def _controlled(instance: Instance, builder: Builder) -> None:
 _ENDS, _SETTINGS = ("p", "n"), ("value", "m", "tc1", "tc2", "ic")
 KINDS = (
     Kind(
-        "R", "resistor", _ENDS, _resistor, laws=(DRIFTING,), settings=(*_SETTINGS, "noisy"), sizes=("value",)
+        "R", "resistor", _ENDS, _resistor, laws=(PASSIVE,), settings=(*_SETTINGS, "noisy"), sizes=("value",)
     ),
     Kind(
         "C", "capacitor", _ENDS, _capacitor, settings=_SETTINGS, conducts=(), token="CAPA", sizes=("value",)

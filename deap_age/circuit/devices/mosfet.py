@@ -1,12 +1,16 @@
 """The MOSFET: level 1 with Meyer's capacitances, and any other level from a table."""
 
-from deap_age._simd import absolute, lane, lane_bits, maximum, minimum, sqrt, where
+import math
+from collections.abc import Mapping
+
+from deap_age._simd import absolute, lane, lane_bits, maximum, minimum, rough_log2, sqrt, where
 from deap_common.kernels import inlined, inner
 
 from ..netlist.flat import Instance
 from .junction import (
     VOLTS_PER_KELVIN,
     adjusted_junction,
+    band_gap,
     critical_voltage,
     depletion,
     limit_channel,
@@ -14,12 +18,13 @@ from .junction import (
     silicon,
     square_law,
 )
-from .lanes import LANES, Real, Row, exp, reals
+from .lanes import LANES, Real, Row, broadcast, exp, reals
 from .tables import look_up
 from .terms import (
     BOLTZMANN,
     CONDUCTS,
     DYNAMIC,
+    ELECTRON,
     INCREMENTAL,
     NOISY,
     STORES,
@@ -35,9 +40,13 @@ from .terms import (
 )
 
 _PERMITTIVITY = 3.9 * 8.854214871e-12
+"""The oxide's; silicon has three times as much."""
+_INTRINSIC = 1.45e10
+"""Carriers in a cubic centimetre of silicon."""
 _DEFAULTS = {"is": 1e-14, "kp": 2e-5, "phi": 0.6, "pb": 0.8, "mj": 0.5, "mjsw": 0.5, "fc": 0.5}
 _DEFAULTS |= dict.fromkeys(["vto", "gamma", "lambda", "ld", "cgso", "cgdo", "cgbo", "cbd", "cbs"], 0)
-_OUTSIDE = {"uo": 600, "af": 1} | dict.fromkeys(["rd", "rs", "rsh", "tox", "cj", "cjsw", "kf"], 0)
+_OUTSIDE = {"uo": 600, "af": 1, "tpg": 1}
+_OUTSIDE |= dict.fromkeys(["rd", "rs", "rsh", "tox", "cj", "cjsw", "kf", "nsub", "nss"], 0)
 _GIVEN = "w l polarity oxide side_d side_s tnom gmin"
 _ADJUSTED = "thermal slope critical saturation beta built_in phi_t pb_t bottom_t side_t"
 P = fields([*_DEFAULTS, *_GIVEN.split(), *_ADJUSTED.split()])
@@ -128,8 +137,11 @@ def _start(p: Row, v: Row) -> None:
     v[BS] = v[DRAIN] = v[BS] - 1.0
 
 
-T = fields(["table", "polarity", "threshold"])
-"""A table's values: its start, and its threshold's shift in volts plus 1, so that it varies by factors."""
+T = fields(["table", "polarity", "threshold", "span"])
+"""A table's values: its start, and its threshold's shift in volts plus 1, so that it varies by factors.
+The span is the last evaluation's current over its transconductance."""
+_WEAK = 0.08
+"""A span below this many volts is that of weak inversion."""
 
 
 @inner
@@ -146,14 +158,19 @@ def _respond_from_table(p: Row, v: Row, out: Outputs, setting: Setting) -> None:
         for control in range(3):
             out.conductance[3 * pin + control] = found[8 * pin + 1 + control]
             out.capacitance[3 * pin + control] = found[8 * pin + 5 + control]
+    p[T.span] = absolute(found[0] / found[1])
     out.white[0], out.flicker[0], out.exponent[0] = found[24], found[25], found[26]
 
 
 @inner
 def _limit_table(p: Row, v: Row, old: Row) -> None:
     """The current is exponential in the gate's voltage, and then in the bulk's."""
-    sign = p[T.polarity]
-    for control, stride in ((GS, 0.2), (DS, 0.5), (BS, 0.3)):
+    sign, span = p[T.polarity], p[T.span]
+    # Newton's method creeps down an exponential, so go to the voltage that gives the predicted current.
+    step = sign * (v[GS] - old[GS] - where(sign * old[DS] < 0.0, v[DS] - old[DS], 0.0))
+    matched = span * math.log(2.0) * rough_log2(maximum(1.0 + step / span, 0.01))
+    v[GS] += where((span < _WEAK) & (step < -0.6 * span), sign * minimum(matched - step, 0.0), 0.0)
+    for control, stride in ((GS, where(span < _WEAK, 0.3, 0.2)), (DS, broadcast(0.3)), (BS, broadcast(0.3))):
         reach = stride + maximum(absolute(old[control]) - 1.0, 0.0)
         v[control] = minimum(maximum(v[control], old[control] - reach), old[control] + reach)
     # A channel does not turn round in one step.
@@ -162,11 +179,23 @@ def _limit_table(p: Row, v: Row, old: Row) -> None:
 
 @inner
 def _start_table(p: Row, v: Row) -> None:
-    v[GS] = v[DS] = 0.7 * p[T.polarity]
+    v[GS] = v[DS] = 0.8 * p[T.polarity]
 
 
 LAW = Law("mosfet", _respond, _adjust, _limit, _start)
 TABLE = Law("table", _respond_from_table, None, _limit_table, _start_table)
+
+
+def _derive_from_doping(p: dict[str, float], given: Mapping[str, float]) -> None:
+    """Set PHI, GAMMA and VTO from the process, unless they are given."""
+    kelvin, sign, doping = p["tnom"] + ZERO_CELSIUS, p["polarity"], p["nsub"]
+    phi = given.get("phi", max(2 * VOLTS_PER_KELVIN * kelvin * math.log(doping / _INTRINSIC), 0.1))
+    gamma = given.get("gamma", math.sqrt(6e6 * _PERMITTIVITY * ELECTRON * doping) / p["oxide"])
+    half_gap = band_gap.py_func(kelvin) / 2  # type: ignore[attr-defined]
+    gate = -sign * p["tpg"] * half_gap if p["tpg"] else -0.05 - half_gap
+    flat_band = gate - sign * phi / 2 - p["nss"] * 1e4 * ELECTRON / p["oxide"]
+    threshold = flat_band + sign * (gamma * math.sqrt(abs(phi)) + phi)
+    p |= {"phi": phi, "gamma": gamma, "vto": given.get("vto", threshold)}
 
 
 def _expand(instance: Instance, builder: Builder) -> None:
@@ -190,12 +219,17 @@ def _expand(instance: Instance, builder: Builder) -> None:
     p |= {"w": given.get("w", 1e-4), "l": given.get("l", 1e-4)}
     if p["tox"] and "kp" not in model.params:
         p["kp"] = p["uo"] * 1e-4 * p["oxide"]
+    if p["tox"] and "nsub" in model.params:
+        require_positive(instance, {"nsub": p["nsub"] - _INTRINSIC}, "nsub")
+        _derive_from_doping(p, model.params)
     for end in "ds":
         p[f"cb{end}"] = model.params.get(f"cb{end}", p["cj"] * given.get(f"a{end}", 0))
         p[f"r{end}"] = model.params.get(f"r{end}", p["rsh"] * given.get(f"nr{end}", 1))
         p[f"side_{end}"] = p["cjsw"] * given.get(f"p{end}", 0)
     require_positive(instance, p | {"length": p["l"] - 2 * p["ld"]}, "is phi pb w length scale")
     p["gmin"] /= scale
+    if max(p["mj"], p["mjsw"], p["fc"]) > 0.999:
+        builder.lacking |= dict.fromkeys(("ac", "noise", "tran"), f"the steep junction of {instance.name}")
     if p["kf"]:  # ngspice's versions disagree on this.
         builder.lacking["noise"] = f"the flicker noise of {instance.name}"
     d, s = builder.behind(instance, 0, p["rd"], scale), builder.behind(instance, 2, p["rs"], scale)

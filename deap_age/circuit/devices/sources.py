@@ -5,13 +5,13 @@ import math
 
 from deap_common.kernels import inlined, inner
 
-from ..netlist.flat import Instance, initial_value
+from ..netlist.flat import Instance, Waveform, initial_value
 from .lanes import LANES, Row
 from .linear import add_branch
-from .terms import SOURCE, Builder, Kind, Unsupported, fields
+from .terms import SOURCE, Builder, Kind, Unsupported, fields, in_order
 
 P = fields(["dc", "at_rest", "ac_real", "ac_imaginary", "shape", "count", "delay", "repeat", "numbers"])
-CONSTANT, _SIN, _PULSE, _EXP, _PWL = range(5)
+CONSTANT, _SIN, _PULSE, _EXP, _PWL, _CLOCK = range(6)
 _SHAPES = {"sin": (_SIN, 6), "pulse": (_PULSE, 7), "exp": (_EXP, 6), "pwl": (_PWL, 0)}
 """Each shape's code, and how many numbers it takes."""
 
@@ -40,6 +40,8 @@ def waveform(p: Row, time: float, step: float, stop: float) -> tuple[float, floa
     `p` points at one lane of the source's values. SPICE takes missing times from `step` and `stop`.
     """
     shape, margin, n = p[LANES * P.shape], 1e-13 * stop, LANES * P.numbers
+    if shape == _CLOCK:
+        return 0.0, math.inf, step
     if shape == _PWL:
         value, corner = _piecewise(p, time, margin)
         return value, corner, math.inf
@@ -67,10 +69,23 @@ def waveform(p: Row, time: float, step: float, stop: float) -> tuple[float, floa
     return low + (high - low) * share, time + corner - local, math.inf
 
 
+def _delay(shape: Waveform) -> float:
+    place = 3 if shape.shape == "sin" else 2
+    return shape.numbers[place] if shape.shape != "pwl" and len(shape.numbers) > place else 0.0
+
+
+def add_clock(instance: Instance, builder: Builder) -> None:
+    """Keep a transient to SPICE's step, for a part that reads the time and may do anything at any moment."""
+    builder.places[f"{instance.name}#clock"] = len(builder.values), P
+    builder.add(SOURCE, [(0, 0, 0, 0, 0, 0)], in_order(P, {"shape": _CLOCK}))
+
+
 def _expand(instance: Instance, builder: Builder) -> None:
     given, shape = instance.params, instance.waveform
     signal = cmath.rect(given.get("ac", 0), math.radians(given.get("acphase", 0)))
     at_rest = initial_value(shape.shape, shape.numbers) if shape else given.get("value", 0.0)
+    if shape and min(shape.delay, _delay(shape)) < 0:
+        at_rest = None
     if at_rest is None and "value" not in given:
         raise Unsupported(f"the waveform of {instance.name}")
     scale, dc = -1.0 if instance.kind == "V" else given.get("m", 1), given.get("value", at_rest or 0.0)

@@ -24,9 +24,9 @@ A, B, C, D, LAW, FLAGS, LEADER, VALUES = range(8)
 values in its first term, and is 0 in the rest."""
 COLUMNS = 8
 
-CONDUCTS, STORES, INCREMENTAL, TIE, COIL = 1, 2, 4, 8, 16
+CONDUCTS, STORES, INCREMENTAL, TIE, COIL, LEAK = 1, 2, 4, 8, 16, 32
 """An incremental term has a capacitance but no charge. A tie is the equation of a voltage source's row, and a
-coil that of an inductor's."""
+coil that of an inductor's. A leak conducts, but not for small signals."""
 
 STATIC, DYNAMIC, NOISY = range(3)
 """How much of its terms a law must give: currents, also charges, or also noise."""
@@ -59,6 +59,7 @@ class Setting(NamedTuple):
     lanes: int
     """As bits, those whose outputs matter."""
     time: Real
+    """Before 0, a part with an initial condition has the charge that this gives it."""
     tables: NDArray[np.float32]
     scratch: NDArray[np.float64]
 
@@ -86,6 +87,11 @@ def fields(names: Iterable[str]) -> Any:
     """The places of a law's values by name, after `scale`. A Python keyword gets an underscore."""
     spelt = ["scale", *(name + "_" * (name in ("is", "as", "lambda")) for name in names)]
     return namedtuple("Fields", spelt)(*range(len(spelt)))
+
+
+def in_order(names: Any, given: Mapping[str, float]) -> list[float]:
+    """Values by their `fields`. Those that are not given, such as what `adjust` derives, are 0."""
+    return [given.get(name.rstrip("_"), 0.0) for name in names._fields]
 
 
 def card(instance: Instance, defaults: Mapping[str, float], options: Mapping[str, float]) -> dict[str, float]:
@@ -119,7 +125,7 @@ class Builder:
         self.tabulated: list[tuple[int, Instance]] = []
         """The values that must come to hold the start of an instance's table."""
         self.lacking: dict[str, str] = {}
-        """By kind of analysis (`uic` is one), what is not implemented for it."""
+        """By kind of analysis, what is not implemented for it."""
 
     def node(self, name: str) -> int:
         return self.nodes.setdefault(name, len(self.nodes))
@@ -171,9 +177,9 @@ class Builder:
         self.values += values
 
     def place(self, instance: Instance, names: Any, given: Mapping[str, float]) -> list[float]:
-        """The values for the next device, by its `fields`. Those that `adjust` derives are 0."""
+        """The values for the next device, which is an instance's main one."""
         self.places[instance.name] = len(self.values), names
-        return [given.get(name.rstrip("_"), 0.0) for name in names._fields]
+        return in_order(names, given)
 
 
 @dataclass(frozen=True)

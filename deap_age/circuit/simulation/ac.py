@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from deap_age._simd import lane, lane_bits
+from deap_age._simd import lane, lane_bits, maximum
 from deap_common.kernels import inlined, inner, kernel
 
 from ..devices.lanes import (
+    ALL_LANES,
     LANES,
     Complex,
     Real,
@@ -23,12 +24,13 @@ from ..devices.lanes import (
     im,
     items,
     joined,
+    lifted,
     power,
     re,
     scalars,
     signed,
 )
-from ..devices.terms import CONDUCTS, STORES, A, B, Outputs
+from ..devices.terms import CONDUCTS, LEAK, STORES, A, B, Outputs
 from .pattern import SIZE, SLOTS, SOURCES, TERMS, Integers, Plan, record
 from .sparse import solve, solve_transposed
 from .system import FIELDS, Floats, System, allocate, along, assemble, gather
@@ -64,8 +66,8 @@ def phasors_at(plan: Plan, spare: Row) -> Phasors:
 @inlined
 def assemble_both(system: System) -> None:
     """Put G into the system's matrix, and C into its base."""
-    assemble(system.plan, system.matrix, system.out.conductance, CONDUCTS)
-    assemble(system.plan, system.base, system.out.capacitance, STORES)
+    assemble(system.plan, system.matrix, system.out.conductance, CONDUCTS, LEAK)
+    assemble(system.plan, system.base, system.out.capacitance, STORES, 0)
 
 
 @inner
@@ -106,6 +108,12 @@ def squared(z: Complex) -> Real:
 
 
 @inlined
+def power_gain(gain: Complex) -> Real:
+    """By which noise is referred to the input. Its least value is ngspice's."""
+    return maximum(squared(gain), 1e-20)
+
+
+@inlined
 def flicker_share(out: Outputs, term: int, hertz: Real) -> Real:
     return power(hertz, -out.exponent[term]) if lane_bits(out.flicker[term] > 0.0) else broadcast(0.0)
 
@@ -134,45 +142,46 @@ def respond(
     Returns whether each case's pivots held, and the probes' phasors [case, probe, frequency]. If `noisy`, the
     two rows are instead the first probe's noise, in V²/Hz, and that over the squared gain from the signals.
     """
-    system = allocate(plan, 0, np.empty(0, np.float32), phasor_count(plan))
+    system = allocate(plan, 0, np.empty(0, np.float32), phasor_count(plan) + 2 * signed(plan[SIZE]))
     phasors, count = phasors_at(system.plan, system.spare), FIELDS * signed(plan[TERMS])
-    data = np.empty((len(variants), 2 if noisy else len(probes), len(hertz)), np.complex128)
+    excited, rows = after(phasors.adjoint, system.plan.size), 2 if noisy else len(probes)
+    data = np.empty((len(variants), rows, len(hertz)), np.complex128)
     sound, lanes = np.empty(len(variants), np.bool_), np.empty(3 * LANES, np.int64)
-    cases, steps, places = items(lanes), after(items(lanes), LANES), after(items(lanes), 2 * LANES)
+    cases, targets, places = items(lanes), after(items(lanes), LANES), after(items(lanes), 2 * LANES)
     for case in range(len(variants)):
         sound[case] = True
     case = step = 0
     while case < len(variants):
-        changed, used = case == step == 0, 0
-        for at in range(LANES):
-            if case < len(variants):
-                cases[at], steps[at], used = case, step, at + 1
-                case, step = (case, step + 1) if step + 1 < len(hertz) else (case + 1, 0)
-            else:
-                cases[at], steps[at] = cases[at - 1], steps[at - 1]
-            changed |= places[at] != variants[cases[at]] * count
-            places[at], scalars(system.kelvin)[at] = variants[cases[at]] * count, hertz[steps[at]]
-        if changed:
-            needed = count if noisy else 4 * system.plan.terms
-            gather(system.out.current, scalars(outputs), places, needed)
+        new_case = new_variant = case == step == 0
+        for at in range(LANES):  # Lanes that are left over repeat the last point.
+            own, point = (case, step) if case < len(variants) else (case - 1, len(hertz) - 1)
+            case, step = (own, point + 1) if point + 1 < len(hertz) else (own + 1, 0)
+            new_case, new_variant = (
+                new_case | (cases[at] != own),
+                new_variant | (places[at] != variants[own] * count),
+            )
+            cases[at], places[at], targets[at] = own, variants[own] * count, own * rows * len(hertz) + point
+            scalars(system.kelvin)[at] = hertz[point]
+        if new_variant:
+            gather(system.out.current, scalars(outputs), places, count if noisy else 4 * system.plan.terms)
             assemble_both(system)
-        frequency = system.kelvin[0]
-        excite(system.plan, phasors.rhs, signals, cases)
+        if new_case:
+            excite(system.plan, excited, signals, cases)
+        for unknown in range(system.plan.size):
+            phasors.rhs[unknown] = excited[unknown]
+        frequency = noise = system.kelvin[0]
         held = solve_at(system, phasors, 2 * math.pi * frequency)
         if noisy:
             gains_to(system.plan, phasors, items(probes))
             noise = output_noise(system.plan, system.out, phasors.adjoint, frequency)
-            referred = noise / (squared(phasors.x[probes[0, 0]] - phasors.x[probes[0, 1]]) + 1e-20)
-            for at in range(used):
-                data[cases[at], 0, steps[at]], data[cases[at], 1, steps[at]] = (
-                    lane(noise, at),
-                    lane(referred, at),
-                )
-        for probe in range(0 if noisy else len(probes)):
-            found = phasors.x[probes[probe, 0]] - phasors.x[probes[probe, 1]]
-            for at in range(used):
-                data[cases[at], probe, steps[at]] = complex(lane(found, at), lane(found, LANES + at))
-        for at in range(used):
+        for row in range(rows):
+            probe = after(items(probes), 0 if noisy else 2 * row)
+            found, out = phasors.x[probe[0]] - phasors.x[probe[1]], after(items(data), row * len(hertz))
+            if noisy:
+                found = lifted(found, noise / power_gain(found) if row else noise)
+            for at in range(LANES):
+                out[targets[at]] = complex(lane(found, at), lane(found, LANES + at))
+        for at in range(LANES if held != ALL_LANES else 0):
             sound[cases[at]] &= held >> at & 1 == 1
     lanes[0] = system.memory[0, 0]  # A row does not keep its array alive.
     return sound, data

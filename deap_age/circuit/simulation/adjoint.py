@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from deap_age._simd import where
 from deap_common.kernels import helper, inlined, inner, kernel
 
-from ..devices import catalogue
+from ..devices import catalogue, sources
 from ..devices.lanes import (
     LANES,
     Complex,
@@ -48,10 +48,11 @@ from ..devices.terms import (
     Outputs,
 )
 from . import ac, transient
-from .pattern import DEVICES, END, FIRST_VALUE, SIZE, STORING, TERMS, Integers, record
+from .pattern import DEVICES, END, FIRST_VALUE, SIZE, STORING, TERMS, Integers, record, unpack
 from .sparse import solve, solve_transposed, stamp
 from .system import (
     FIELDS,
+    PINNING,
     TEMPERATURE,
     Floats,
     System,
@@ -106,7 +107,13 @@ class Work(NamedTuple):
     """By each column, and then by the conductance and the capacitance of each pair of nodes."""
     spare: Row
     owners: Row
-    """For each column, the first term of its device and its place among the nonlinear ones."""
+    """A record for each column."""
+
+
+# The first term of a column's device, and its place among the nonlinear ones. Unless the column is a scale,
+# the device's values have a copy in which it is nudged: how much further on that lies, and its length.
+_TERM, _DEVICE, _SHIFT, _COUNT = range(4)
+_OWNER = 4
 
 
 @inlined
@@ -117,22 +124,28 @@ def _slope_count(request: Request) -> int:
 @helper
 def _prepare(variants: Variants, request: Request, spare: int) -> tuple[System, Work, Indices, Floats]:
     """Also returns integers, with room for eight sets of lanes at their start, and the result."""
-    size, count, slopes = signed(variants.plan[SIZE]), signed(variants.plan[TERMS]), _slope_count(request)
-    own = 2 * FIELDS * count + 2 * size + slopes
-    system = allocate(variants.plan, variants.values.shape[1], variants.tables, own + spare)
+    plan, slopes, columns = unpack(variants.plan), _slope_count(request), request.columns
+    size, count, values = plan.size, plan.terms, variants.values.shape[1]
+    own, integers = (
+        2 * FIELDS * count + 2 * size + slopes,
+        np.empty(8 * LANES + _OWNER * len(columns), np.int64),
+    )
+    term = device = copies = 0
+    for index in range(len(columns)):
+        if record(plan, term)[FIRST_VALUE] > columns[index]:
+            term = device = 0
+        while True:
+            first, end = record(plan, term), signed(record(plan, term)[END])
+            last = signed(record(plan, end)[FIRST_VALUE]) if end < count else values
+            if last > columns[index] or end == count:
+                break
+            term, device = end, device + (first[LAW] > catalogue.DRIVING)
+        owner, start = after(items(integers), 8 * LANES + _OWNER * index), signed(first[FIRST_VALUE])
+        owner[_TERM], owner[_DEVICE], owner[_SHIFT] = term, device, values + own + spare + copies - start
+        owner[_COUNT] = last - start if first[LAW] > catalogue.DRIVING and columns[index] != start else 0
+        copies += owner[_COUNT]
+    system = allocate(variants.plan, values, variants.tables, own + spare + copies)
     clear(system.spare, own)
-    integers, plan = np.empty(8 * LANES + 2 * len(request.columns), np.int64), system.plan
-    for index in range(len(request.columns)):
-        term = device = 0
-        while (
-            record(plan, term)[END] < count
-            and record(plan, record(plan, term)[END])[FIRST_VALUE] <= request.columns[index]
-        ):
-            term, device = (
-                signed(record(plan, term)[END]),
-                device + (record(plan, term)[LAW] > catalogue.DRIVING),
-            )
-        integers[8 * LANES + 2 * index], integers[8 * LANES + 2 * index + 1] = term, device
     unknowns = after(system.spare, 2 * FIELDS * count)
     work = Work(
         outputs_at(system.spare, count),
@@ -160,13 +173,28 @@ def _weighed(system: System, work: Work, out: Outputs, first: int, detail: int) 
 
 
 @inner
-def _change(system: System, work: Work, device: int, detail: int, lanes: int, time: Real) -> Real:
+def _change(system: System, work: Work, p: Row, device: int, detail: int, lanes: int, time: Real) -> Real:
     """The derivative of a device's weighted outputs, once one of its values or controls has been nudged."""
     first = signed(system.plan.devices[device])
-    respond(system, device, device + 1, work.nudged, detail, lanes, time)
+    respond(system, p, device, device + 1, work.nudged, detail, lanes, time)
     scale = system.p[record(system.plan, first)[FIRST_VALUE]]
     nudged = scale * _weighed(system, work, work.nudged, first, detail)
     return (nudged - _weighed(system, work, system.out, first, detail)) * (1 / _NUDGE)
+
+
+@inner
+def _adjust_all(system: System, work: Work, request: Request) -> None:
+    """Bring the devices, and their nudged copies, to the lanes' values and temperatures."""
+    adjust(system)
+    for index in range(len(request.columns)):
+        owner = after(work.owners, _OWNER * index)
+        if owner[_COUNT]:
+            device, copy = record(system.plan, owner[_TERM]), after(system.p, owner[_SHIFT])
+            start = signed(device[FIRST_VALUE])
+            for value in range(start, start + owner[_COUNT]):
+                copy[value] = system.p[value]
+            copy[request.columns[index]] *= 1 + _NUDGE
+            catalogue.adjust(device[LAW], (after(copy, start), system.kelvin[0]))
 
 
 @inner
@@ -176,17 +204,13 @@ def _add_slopes(system: System, work: Work, request: Request, detail: int, lanes
     for term in range(plan.terms):
         work.weights.current[term] = -along(work.adjoint, record(plan, term))
     for index in range(len(request.columns)):
-        column, first = request.columns[index], work.owners[2 * index]
-        device = record(plan, first)
-        if column == device[FIRST_VALUE] or device[LAW] <= catalogue.DRIVING:
-            work.slopes[index] += _weighed(system, work, system.out, first, detail)
-        else:
-            value, p = system.p[column], after(system.p, device[FIRST_VALUE])
-            system.p[column] = value * (1 + _NUDGE)
-            catalogue.adjust(device[LAW], (p, system.kelvin[0]))
-            work.slopes[index] += _change(system, work, work.owners[2 * index + 1], detail, lanes, time)
-            system.p[column] = value
-            catalogue.adjust(device[LAW], (p, system.kelvin[0]))
+        owner = after(work.owners, _OWNER * index)
+        field = request.columns[index] - signed(record(plan, owner[_TERM])[FIRST_VALUE])
+        if owner[_COUNT]:
+            copy = after(system.p, owner[_SHIFT])
+            work.slopes[index] += _change(system, work, copy, owner[_DEVICE], detail, lanes, time)
+        elif field <= sources.P.dc:  # A source's other values have no derivative.
+            work.slopes[index] += _weighed(system, work, system.out, owner[_TERM], detail)
 
 
 @inlined
@@ -231,10 +255,10 @@ def _add_noise(
     """Weigh for `weights[0]` × the output noise + `weights[1]` × the input noise, with the signal solved."""
     plan, out, zero, probe = system.plan, system.out, broadcast(0.0), items(request.probes)
     gain, s = phasors.x[probe[0]] - phasors.x[probe[1]], joined(zero, 2 * math.pi * hertz)
-    per_gain = 1.0 / (ac.squared(gain) + 1e-20)
+    per_gain = 1.0 / ac.power_gain(gain)
     ac.gains_to(plan, phasors, probe)
     noise, weight = ac.output_noise(plan, out, phasors.adjoint, hertz), weights[0] + weights[1] * per_gain
-    by_gain = -2.0 * weights[1] * noise * per_gain * per_gain
+    by_gain = -2.0 * weights[1] * noise * per_gain * where(ac.squared(gain) * per_gain > 0.999, per_gain, 0.0)
     for unknown in range(plan.size):
         phasors.x[unknown] = product(phasors.x[unknown], joined(by_gain * re(gain), -by_gain * im(gain)))
         phasors.rhs[unknown] = joined(zero, zero)
@@ -306,16 +330,17 @@ def _weigh_small_signals(
             )
 
 
-@inlined
-def _seed_controls(system: System, work: Work, detail: int, lanes: int) -> None:
-    """Small signals depend on the operating point, through the controls of the nonlinear devices."""
+@inner
+def _seed_controls(system: System, work: Work, detail: int, lanes: int, flags: int) -> None:
+    """Seed how the weighted outputs depend on the controls, for the devices whose last terms have `flags`."""
     plan = system.plan
     for device in range(signed(plan.header[DEVICES])):
-        for index in range(plan.devices[device], record(plan, plan.devices[device])[END]):
+        end = signed(record(plan, plan.devices[device])[END])
+        for index in range(plan.devices[device], end if record(plan, end - 1)[FLAGS] & flags == flags else 0):
             term, control = record(plan, index), system.held[index]
             if term[LEADER] == index and not term[FLAGS] & INCREMENTAL:
                 system.held[index] = control + _NUDGE
-                slope = _change(system, work, device, detail, lanes, broadcast(0.0))
+                slope = _change(system, work, system.p, device, detail, lanes, broadcast(0.0))
                 system.held[index] = control
                 work.seed[term[C]] += slope
                 work.seed[term[D]] -= slope
@@ -377,7 +402,7 @@ def steady(
             elif swept >= 0:
                 scalars(system.p)[LANES * swept + at] = steps[point]
         if changed:
-            adjust(system)
+            _adjust_all(system, work, request)
         gather(system.x, scalars(states), after(lanes, LANES), plan.size)
         used = (1 << count) - 1
         drive(system, swept)
@@ -390,9 +415,9 @@ def steady(
         else:
             clear(work.weights.current, FIELDS * plan.terms)
             _weigh_small_signals(system, work, request, mode, steps, signals, lanes)
-            _seed_controls(system, work, detail, used)
+            _seed_controls(system, work, detail, used, 0)
         if mode == DC or plan.header[DEVICES]:
-            assemble(plan, system.matrix, system.out.conductance, CONDUCTS)
+            assemble(plan, system.matrix, system.out.conductance, CONDUCTS, 0)
             _solve_adjoint(system, work, work.seed)
             _add_links(work, request, system.x, 0)
         _add_slopes(system, work, request, detail, used, broadcast(0.0))
@@ -422,6 +447,23 @@ def _seed_samples(
                 _seed(after(seeds, size * ((step - back) % 4)), request, entries[at], at, share)
 
 
+@inlined
+def _allow_for_meyer(system: System, work: Work, speed: Row, lanes: int) -> None:
+    """Correct the adjoint for the change of incremental capacitances with the controls, which no term has."""
+    plan = system.plan
+    clear(work.weights.current, 4 * plan.terms)
+    clear(work.seed, plan.size)
+    for at in range(plan.terms):
+        if record(plan, at)[FLAGS] & INCREMENTAL:
+            work.weights.capacitance[at] = -along(work.adjoint, record(plan, at)) * across(
+                speed, record(plan, at)
+            )
+    _seed_controls(system, work, DYNAMIC, lanes, INCREMENTAL)
+    solve_transposed(plan, system.matrix, system.inverses, work.seed, system.change)
+    for unknown in range(plan.size):
+        work.adjoint[unknown] += system.change[unknown]
+
+
 @kernel
 def backwards(
     variants: Variants,
@@ -431,14 +473,17 @@ def backwards(
     counts: Indices,
     trace: Floats,
     uic: bool,
+    pinned: Indices,
 ) -> Floats:
-    """The slopes [row, slope] of a transient, from the end of its trace back to its operating point."""
+    """The slopes [row, slope] of a transient, from the end of its trace to its `pinned` nodes' start."""
     size, count, stride = signed(variants.plan[SIZE]), signed(variants.plan[TERMS]), trace.shape[2]
     system, work, integers, result = _prepare(variants, request, 5 * size + 4 * stride + 3 * count + 2)
     plan, lanes, zero, total = system.plan, items(integers), broadcast(0.0), len(request.rows)
     rows, starts, entries = after(lanes, 2 * LANES), after(lanes, 4 * LANES), after(lanes, 5 * LANES)
     seeds, speed, carried = work.spare, after(work.spare, 4 * size), after(work.spare, 5 * size)
-    past, entry = after(carried, 3 * count), 0
+    past, entry, incremental = after(carried, 3 * count), 0, False
+    for term in range(count):
+        incremental |= record(plan, term)[FLAGS] & INCREMENTAL != 0
     while entry < total:
         used = last = 0
         for at in range(LANES):
@@ -451,14 +496,14 @@ def backwards(
             ):
                 last += 1
         choose(system, variants, lanes)
-        adjust(system)
+        _adjust_all(system, work, request)
         clear(seeds, 5 * size + 3 * count)
         for index in range(last + 3, -1, -1):
             # `past` holds this step of each lane's trace and the three before it.
             for place in range(3 * stride):
                 past[place] = past[stride + place]
             for at in range(LANES):
-                oldest = min(max(index - 3, 0), counts[lanes[at]] - 1)
+                oldest = max(min(index - 3, counts[lanes[at]] - 1), 0)
                 lanes[LANES + at] = (lanes[at] * trace.shape[1] + oldest) * stride
             gather(after(past, 3 * stride), scalars(trace), after(lanes, LANES), stride)
             if index > last:
@@ -468,7 +513,7 @@ def backwards(
             rate, a, b, c = transient.differences(ages, order)
             moving = ages[0] > 0.0
             rate, a, b, c = (
-                where(moving, rate, 0.0),
+                where(moving, rate, (index > 0) / times[len(times) - 1]),
                 where(moving, a, 0.0),
                 where(moving, b, 0.0),
                 where(moving, c, 0.0),
@@ -482,8 +527,9 @@ def backwards(
             transient.drive_at(
                 system, time, (1 << used) - 1, step, times[len(times) - 1], after(past, 4 * stride)
             )
+            time = time if index or not uic else zero - 1.0
             linearise(system, DYNAMIC, (1 << used) - 1, time)
-            assemble(plan, system.matrix, system.out.conductance, CONDUCTS)
+            assemble(plan, system.matrix, system.out.conductance, CONDUCTS, 0)
             seed = after(seeds, size * (index % 4))
             for place in range(plan.header[STORING]):
                 term, capacitance = (
@@ -494,8 +540,12 @@ def backwards(
                 later = carried[3 * place] if term[FLAGS] & INCREMENTAL else capacitance * carried[3 * place]
                 seed[term[C]] -= later
                 seed[term[D]] += later
+            for node in range(0 if index else len(pinned)):
+                system.matrix[plan.grounds[pinned[node]]] -= PINNING
             if index or not uic:
                 _solve_adjoint(system, work, seed)
+                if index and incremental:
+                    _allow_for_meyer(system, work, speed, (1 << used) - 1)
             else:
                 clear(work.adjoint, size)
             clear(seed, size)

@@ -144,7 +144,7 @@ def _solve_curves(system: System, variants: Variants, sweep: Sweep, first: int, 
     for value in range(values if len(sweep.steps) > 1 else 0):
         own[value] = system.p[value]
     kelvin, offset = system.kelvin[0], 0
-    alive, solved, total = zero + 1.0, 0, curves * len(sweep.steps)
+    alive, solved, total = zero + 1.0 * sweep.converged[first], 0, curves * len(sweep.steps)
     while solved < total:
         count = min(LANES, total - solved) if solved else curves
         point = lane_numbers() + solved

@@ -12,11 +12,13 @@ from . import ac, adjoint, dc, newton, transient
 from .adjoint import Indices, Request
 from .analysis import Analysis
 from .equations import Equations
-from .pattern import Integers
+from .pattern import PERTURBATION, Integers
 from .system import AT_REST, NO_SWEEP, TEMPERATURE, Floats, Variants
 
 NO_PROBES = np.empty((0, 2), np.uint32)
 NO_GUESS, _ONE_STEP, _NO_SIGNALS = np.empty((0, 0)), np.zeros(1), np.empty((0, 0), complex)
+_LONGEST_TRACE = 2**28
+"""Numbers. Only those that are written take memory."""
 DETAIL = {"ac": DYNAMIC, "noise": NOISY}
 """What an operating point must give for each kind of small-signal analysis."""
 
@@ -65,6 +67,39 @@ class Sweep:
             variants, request, adjoint.DC, self.swept, self.steps, self.states, cases, _NO_SIGNALS
         )
 
+    def located(self, variant: int, step: int) -> tuple["Sweep", int, int]:
+        """The sweep whose own equations hold a point, and its place there."""
+        return self, variant, step
+
+
+@dataclass(slots=True)
+class _TabulatedSweep(Sweep):
+    """A table holds for one temperature, so each point of a sweep of that is a variant of its own."""
+
+    points: Sweep
+
+    def slopes(self, request: Request) -> Floats:
+        cases, entries = request.cases[request.rows] * len(self.steps) + request.points, len(request.rows)
+        apart = request._replace(cases=cases, rows=np.arange(entries), points=np.zeros(entries, np.int64))
+        return np.equal.outer(np.arange(len(request.cases)), request.rows) @ self.points.slopes(apart)
+
+    def located(self, variant: int, step: int) -> tuple[Sweep, int, int]:
+        return self.points, variant * len(self.steps) + step, 0
+
+
+def _sweep_tables(
+    e: Equations, temps: Floats, probes: Integers, detail: int, guess: Floats, aids: int
+) -> Sweep:
+    spread, first = e.at_temps(temps), sweep(e.at_temps(temps[:1]), guess=guess, aids=aids)
+    found = sweep(
+        spread, None, _ONE_STEP, probes, detail, first.states[:, 0].repeat(len(temps), axis=0), aids
+    )
+    shape = len(e.temps), len(temps)
+    states, converged = found.states.reshape(*shape, e.size), found.converged.reshape(shape).all(axis=1)
+    data = found.data.reshape(*shape, len(probes)).transpose(0, 2, 1).copy()
+    outputs = found.outputs.reshape(shape[0] * bool(detail), shape[1], *found.outputs.shape[2:])
+    return _TabulatedSweep(e, TEMPERATURE, temps, np.asarray(converged), states, data, outputs, found)
+
 
 def sweep(
     equations: Equations,
@@ -79,11 +114,11 @@ def sweep(
     """Sweep a source, `"temp"` or nothing. `guess[variant, unknown]` is where the first point starts."""
     if source is not None:
         swept = TEMPERATURE if source == "temp" else equations.names.swept(source)
-        if swept == TEMPERATURE and equations.names.tabulated:
-            raise Unsupported(
-                "a sweep of the temperature with tabulated MOSFETs (corners of it run embedded)"
-            )
     e = equations
+    if len(guess) and guess.shape[1] != e.size:
+        raise ValueError(f"a guess needs {e.size} unknowns, not {guess.shape[1]}")
+    if swept == TEMPERATURE and e.names.tabulated and len(e.tables):
+        return _sweep_tables(e, steps, probes, detail, guess, aids)
     if e.names.nodeset and not len(guess):
         hinted = e.pinned(e.names.nodeset)
         first = dc.solve(
@@ -135,8 +170,16 @@ def respond(
     _check(bias.equations, kind)
     noisy = kind == "noise"
     sound, data = ac.respond(bias.equations.plan, bias.outputs, variants, signals, hertz, probes, noisy)
-    converged, mode = sound & bias.converged[variants], adjoint.NOISE if noisy else adjoint.AC
-    return Response(bias, mode, hertz, variants, signals, converged, data.real.copy() if noisy else data)
+    biased, mode = bias.converged[variants], adjoint.NOISE if noisy else adjoint.AC
+    if not all(sound.tolist()) and (biased & ~sound).any():
+        # A pivot was replaced. The answer stands if it does not depend on the replacement.
+        plan = bias.equations.plan.copy()
+        plan[PERTURBATION] = 9
+        again = ac.respond(plan, bias.outputs, variants, signals, hertz, probes, noisy)[1]
+        with np.errstate(invalid="ignore"):
+            floor = 0 if noisy else 1e-6 * np.abs(data).max(axis=(1, 2), keepdims=True, initial=0)
+            sound |= (np.abs(again - data) <= 1e-4 * np.abs(data) + floor).all(axis=(1, 2))
+    return Response(bias, mode, hertz, variants, signals, sound & biased, data.real.copy() if noisy else data)
 
 
 @dataclass(slots=True)
@@ -145,15 +188,19 @@ class Course:
 
     equations: Equations
     analysis: Analysis
+    times: Floats
     converged: NDArray[np.bool_]
     data: Floats
     counts: Indices
     trace: Floats
 
     def slopes(self, request: Request) -> Floats:
-        times, step, uic = self.analysis.values, self.analysis.step, self.analysis.uic
+        if not len(self.trace):
+            raise ValueError("only a transient that was traced can be differentiated")
+        e, step, uic = self.equations, self.analysis.step, self.analysis.uic
+        pinned = np.array([*map(e.names.node, e.names.ic)], np.int64)
         return adjoint.backwards(
-            _variants(self.equations), request, times, step, self.counts, self.trace, uic
+            _variants(e), request, self.times, step, self.counts, self.trace, uic, pinned
         )
 
 
@@ -169,16 +216,23 @@ def integrate(
     e, names, times = equations, equations.names, analysis.values
     _check(e, "tran")
     if analysis.uic:
-        _check(e, "uic")
         start, started = np.zeros((len(e.temps), e.size)), np.ones(len(e.temps), bool)
-        start[:, [*map(names.node, names.ic)]] = [*names.ic.values()]
+        given = {**names.nodeset, **names.ic}
+        start[:, [*map(names.node, given)]] = [*given.values()]
+        start[:, 0] = 0
     else:
         rest = sweep(e.pinned(names.ic) if names.ic else e, guess=guess, aids=effort.aids, swept=AT_REST)
         start, started = rest.states.reshape(len(e.temps), -1), rest.converged
     longest = analysis.max_step or times[-1] / 50
     budget = effort.steps + int(times[-1] / longest)
-    limits = analysis.step, longest, effort.tolerance, budget
+    if traced:
+        budget = min(budget, _LONGEST_TRACE // (len(e.temps) * (e.size + transient.STATE)))
+    settling = 0.0
+    if analysis.uic or names.ic:
+        settling = max(1e-6 * analysis.step, 1e-9 * times[-1])
+        times = np.maximum(times, settling)
+    limits = analysis.step, longest, settling, analysis.uic, effort.tolerance, budget
     found = transient.integrate(
         e.plan, e.values, e.temps, e.tables, start, started, times, *limits, probes, traced
     )
-    return Course(e, analysis, *found)
+    return Course(e, analysis, times, *found)

@@ -1,5 +1,7 @@
 """A circuit as the arrays that the kernels take, in one or more variants."""
 
+import struct
+import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -7,18 +9,20 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..devices import sources
-from ..devices.catalogue import DRIVING, expand
+from ..devices import mosfet, sources
+from ..devices.catalogue import LAW_NUMBERS, expand
 from ..devices.tables import TABLE_TYPE
-from ..devices.terms import COLUMNS, LAW, Builder, Unsupported
+from ..devices.terms import COLUMNS, LAW, VALUES, Builder, Unsupported
 from ..netlist.expression import Probe
 from ..netlist.flat import Flat, Instance
 from ..netlist.names import GROUND, node_name, part_name, unknown
-from .pattern import Integers, analyse
-from .system import Floats
+from .pattern import NONLINEAR, Integers, analyse
+from .system import PINNING, Floats
 
 MAX_UNKNOWNS = 12_000
+MAX_TABULATED_TEMPS = 32
 _STORE_LIMIT = 2**28
+_SIGNAL = sources.P.scale, sources.P.ac_real, sources.P.ac_imaginary
 NO_TABLES = np.empty(0, TABLE_TYPE)
 
 
@@ -28,6 +32,8 @@ class TableStore:
     def __init__(self) -> None:
         self.data, self._end = NO_TABLES, 0
         self._starts: dict[int, tuple[int, Any]] = {}
+        self._origins: dict[int, tuple[Instance, float]] = {}
+        """By its start, a table's MOSFET and volts."""
 
     def place(self, requests: Sequence[tuple[Instance, float]], volts: float) -> list[int]:
         """Where the table of each MOSFET and temperature starts."""
@@ -38,13 +44,26 @@ class TableStore:
         if (needed := self._end + sum(len(table) + 16 for table in new.values())) > len(self.data):
             old, self.data = self.data, np.empty(max(needed, 2 * len(self.data)), TABLE_TYPE)
             self.data[: self._end] = old[: self._end]
+            _owners[id(self.data)] = self
+            weakref.finalize(self.data, _owners.pop, id(self.data), None)
         for key, table in new.items():
             self._starts[key] = self._end, table
             self.data[self._end : self._end + len(table)] = table
             self._end += -(-len(table) // 16) * 16
-        return [self._starts[id(table)][0] for table in tables]
+        starts = [self._starts[id(table)][0] for table in tables]
+        self._origins |= {start: (each, volts) for start, (each, _) in zip(starts, requests, strict=True)}
+        return starts
+
+    def warmed(self, starts: Floats, temps: Floats) -> Floats:
+        """For the tables at `starts[variant, MOSFET]`, those at each variant's temperature."""
+        origins = [self._origins[int(start)] for start in starts.flat]
+        pairs = zip(origins, temps.repeat(starts.shape[1]).tolist(), strict=True)
+        found = self.place([(each, temp) for (each, _), temp in pairs], max(volts for _, volts in origins))
+        return np.reshape(found, starts.shape)
 
 
+_owners: weakref.WeakValueDictionary[int, TableStore] = weakref.WeakValueDictionary()
+"""By the identity of any array that has been a store's data."""
 _stores = [TableStore()]
 
 
@@ -68,12 +87,19 @@ def voltage_span(flats: Iterable[Flat], swept: Iterable[float] = ()) -> float:
     return max(levels) - min(levels)
 
 
+def _packed(numbers: Sequence[float], code: str) -> NDArray[Any]:
+    """Three times as quick as `np.array`."""
+    return np.frombuffer(bytearray(struct.pack(f"{len(numbers)}{code}", *numbers)), code)
+
+
 def stacked(builders: Sequence[Builder], temps: Floats, store: TableStore, volts: float) -> Floats:
     """The values [variant, value] of one builder for all `temps`, or of one for each, with their tables."""
     first = builders[0]
     if any(other.wiring != first.wiring for other in builders[1:]):
         raise Unsupported("corners that change which parts there are")
-    values = np.array([builder.values for builder in builders])
+    values = np.empty((len(builders), len(first.values)))
+    for row, builder in enumerate(builders):
+        values[row] = _packed(builder.values, "d")
     if first.tabulated:
         pairs = zip(list(builders) * (len(temps) // len(builders)), temps.tolist(), strict=True)
         starts = store.place(
@@ -153,21 +179,35 @@ class Equations:
     @classmethod
     def of(cls, flats: Sequence[Flat], temps: Floats, swept: Iterable[float] = ()) -> Self:
         """The equations of one flat circuit at all `temps`, or of one for each. Raises `Unsupported`."""
-        builders = [expand(flat, {GROUND: 0}) for flat in flats]
+        builders = [expand(flat, {GROUND: 0}, True) for flat in flats]
         first, store = builders[0], table_store()
         values = stacked(builders, temps, store, voltage_span(flats, swept) if first.tabulated else 0)
         names = Names(
             first.nodes, first.places, first.lacking, bool(first.tabulated), flats[0].ic, flats[0].nodeset
         )
-        wiring = np.array(first.wiring, np.uint32).reshape(-1, COLUMNS)
+        wiring = _packed(first.wiring, "I").reshape(-1, COLUMNS)
         return cls.planned(len(first.nodes), wiring, values, temps, names, store.data)
 
     @property
     def linear(self) -> bool:
-        return self.wiring[:, LAW].max(initial=0) <= DRIVING
+        return not self.plan[NONLINEAR]
 
     def varied(self, values: Floats, temps: Floats) -> "Equations":
         return Equations(self.size, self.wiring, self.plan, values, temps, self.names, self.tables)
+
+    def at_temps(self, temps: Floats) -> "Equations":
+        """Each variant at each of some temperatures in turn, with the tables for those."""
+        if len(set(temps.tolist())) > MAX_TABULATED_TEMPS or (store := _owners.get(id(self.tables))) is None:
+            raise Unsupported(
+                f"a sweep of tabulated MOSFETs over more than {MAX_TABULATED_TEMPS} temperatures"
+            )
+        counts, all_temps = self.wiring[:, VALUES].astype(np.int64), np.tile(temps, len(self.temps))
+        tabulated = (self.wiring[:, LAW] == LAW_NUMBERS[mosfet.TABLE.name]) & (counts > 0)
+        columns = (counts.cumsum() - counts)[tabulated] + mosfet.T.table
+        values = self.values.repeat(len(all_temps) // len(self.values), axis=0)
+        if len(columns):
+            values[:, columns] = store.warmed(values[:, columns], all_temps)
+        return Equations(self.size, self.wiring, self.plan, values, all_temps, self.names, store.data)
 
     def pinned(self, voltages: Mapping[str, float]) -> "Equations":
         """These equations with some nodes held at voltages, through next to no resistance."""
@@ -175,7 +215,7 @@ class Equations:
             tuple(
                 Instance(f"{kind}{node}", kind, (GROUND, node), {"value": value})
                 for node, volts in voltages.items()
-                for kind, value in (("R", 1e-9), ("I", volts * 1e9))
+                for kind, value in (("R", 1 / PINNING), ("I", volts * PINNING))
             )
         )
         builder = expand(held, {name: self.names.node(name) for name in (GROUND, *voltages)})
@@ -185,13 +225,15 @@ class Equations:
 
     def signals(self, only: str | None = None) -> NDArray[np.complex128]:
         """The sources' small signals [variant, source], or a signal of 1 from `only` one of them."""
-        starts = np.array([*self.names.sources().values()], np.int64)
-        if only is None:
-            signals = (
-                self.values[:, starts + sources.P.ac_real]
-                + 1j * self.values[:, starts + sources.P.ac_imaginary]
+        starts, chosen = self.names.sources().values(), None if only is None else self.names.swept(only)
+        signals = np.empty((len(self.temps), len(starts)), complex)
+        for index, start in enumerate(starts):
+            scale: Any
+            if len(self.values) == 1:
+                scale, real, imaginary = [self.values.item(start + field) for field in _SIGNAL]
+            else:
+                scale, real, imaginary = (self.values[:, start + field] for field in _SIGNAL)
+            signals[:, index] = scale * (
+                real + 1j * imaginary if only is None else start + sources.P.dc == chosen
             )
-        else:
-            signals = (starts + sources.P.dc == self.names.swept(only)) + 0j
-        signals = self.values[:, starts] * signals
-        return np.ascontiguousarray(signals.repeat(len(self.temps) // len(signals), axis=0))
+        return signals

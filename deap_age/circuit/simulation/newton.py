@@ -6,7 +6,7 @@ from deap_age._simd import absolute, lane_bits, maximum, minimum, where
 from deap_common.kernels import inlined, inner
 
 from ..devices import catalogue
-from ..devices.lanes import LANES, Real, Row, after, broadcast, exp, mask_of, signed
+from ..devices.lanes import ALL_LANES, Real, Row, after, broadcast, exp, mask_of, signed
 from ..devices.terms import DYNAMIC, FLAGS, INCREMENTAL, LAW, LEADER, STATIC, A, B
 from .pattern import (
     AMPERES,
@@ -26,6 +26,8 @@ from .system import System, across, clear, hold, respond
 _TOLERANCE = 1e-4
 """Volts. Convergence is quadratic, so the error after a step this small is far smaller still."""
 _TRANSIENT_TOLERANCE = 3e-4
+_FARTHEST = 1e12
+"""Volts or amperes. From further out, rounding would keep a wild step from being taken back."""
 _UNLIMITED = 0.01
 """Volts. No law shortens a smaller step."""
 
@@ -110,22 +112,31 @@ def iterate(
     detail = DYNAMIC if lane_bits(rate > 0.0) else STATIC
     for _ in range(iterations):
         respond(
-            system, 0, signed(plan.header[DEVICES]), system.out, detail, lanes if detail else active, time
+            system,
+            system.p,
+            0,
+            signed(plan.header[DEVICES]),
+            system.out,
+            detail,
+            lanes if detail else active,
+            time,
         )
         _load(system, detail, strength, rate)
         for node in range(plan.size if lane_bits(shunt > 0.0) else 0):
             if plan.grounds[node]:
                 system.rhs[node] -= shunt * x[node]
                 system.matrix[plan.grounds[node]] -= shunt
-        solve(plan, system.matrix, system.inverses, system.rhs, system.change)
-        moving, moved = mask_of(active), broadcast(0.0)
+        sound = solve(plan, system.matrix, system.inverses, system.rhs, system.change)
+        moving, moved, level = mask_of(active), broadcast(0.0), broadcast(0.0)
         for unknown in range(plan.size):
-            x[unknown] = where(moving, x[unknown] + system.change[unknown], x[unknown])
-            moved += absolute(system.change[unknown])
+            moved_to = minimum(maximum(x[unknown] + system.change[unknown], -_FARTHEST), _FARTHEST)
+            x[unknown] = where(moving, moved_to, x[unknown])
+            moved, level = moved + absolute(system.change[unknown]), level + absolute(x[unknown])
         # Once the controls are still, the equations are linear, and another round only mends rounding.
         still = _follow(system, active) < (_TRANSIENT_TOLERANCE if detail else _TOLERANCE)
-        converged |= active & lane_bits(still & (moved < 0.5))
-        active &= ~converged & lane_bits(moved < 1e100)
+        settled = (moved < where(mask_of(sound), 0.01, 1e-12) * level + 1e-9) & (level < _FARTHEST)
+        converged |= active & lane_bits(still & settled)
+        active &= ~converged & lane_bits(moved < math.inf)
         if not active:
             break
     return converged
@@ -191,4 +202,4 @@ def approach(system: System, solved: Row) -> None:
     plan = system.plan
     for index in range(plan.header[LEADERS]):
         system.held[plan.leaders[index]] = across(solved, record(plan, plan.leaders[index]))
-    _follow(system, 2**LANES - 1)
+    _follow(system, ALL_LANES)

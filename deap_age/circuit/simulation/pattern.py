@@ -23,7 +23,7 @@ Integers = NDArray[np.uint32]
 # A term's record repeats its wiring, with its leader and its device's first value as absolute places. Then
 # come its slots for (a, c), (a, d), (b, c) and (b, d), and the end of its device's terms.
 FIRST_VALUE, SLOT, END, RECORD = VALUES, terms.COLUMNS, terms.COLUMNS + 4, 16
-AMPERES = 32
+AMPERES = 64
 """A flag: the control is a current."""
 
 # A step's record. The pivot's row runs from UPPER to UPPER_END, with its voltages before SPLIT. The slot of
@@ -32,6 +32,7 @@ ROW, COLUMN, DIAGONAL, UPPER, SPLIT, UPPER_END, LOWER, LOWER_END = range(8)
 STEP = 8
 
 SIZE, TERMS, SLOTS, LOOP, LINEAR, SOURCES, DEVICES, LEADERS, CONDUCTING, STORING, ENTRIES = range(11)
+NONLINEAR, PERTURBATION = 11, 12
 _HEADER = 16
 
 
@@ -277,6 +278,7 @@ def _write_terms(graph: _Graph, plan: Plan, wiring: Integers) -> None:
             row, column = out[A + corner // 2], out[C + corner % 2]
             # Ground's row, and terms that cancel, go to the first slots, which nothing reads.
             idle = row == 0 or out[A] == out[B] or out[C] == out[D]
+            idle |= column == 0 and out[FLAGS] & AMPERES != 0  # A current is no difference of voltages.
             out[SLOT + corner] = 4 * (term & 3) + corner if idle else _slot(graph, graph.partner[row], column)
         out[END] = term + 1
         while first and out[END] < plan.terms and not wiring[out[END], VALUES]:
@@ -288,6 +290,7 @@ def _write_terms(graph: _Graph, plan: Plan, wiring: Integers) -> None:
         elif out[LAW] == catalogue.DRIVING:
             _list(plan, SOURCES, term)
         elif out[LAW] > catalogue.DRIVING:
+            plan.header[NONLINEAR] |= out[LAW] != catalogue.PASSIVE
             if first:
                 _list(plan, DEVICES, term)
             if out[LEADER] == term:

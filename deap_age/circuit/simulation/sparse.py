@@ -5,14 +5,29 @@ to zero. A voltage's pivot is therefore taken as the negated sum of the others (
 1985), which keeps 1 pS exact beside 1 kS.
 """
 
-from deap_age._simd import filled, lane_bits
+from deap_age._simd import filled, lane_bits, where
 from deap_common.kernels import inlined, inner
 
-from ..devices.lanes import Real, Row, after, magnitude, product, reciprocal, signed
-from .pattern import COLUMN, DIAGONAL, LOWER, LOWER_END, ROW, SLOT, SPLIT, STEP, UPPER, UPPER_END, Plan
+from ..devices.lanes import ALL_LANES, Real, Row, after, lifted, magnitude, product, reciprocal, signed
+from .pattern import (
+    COLUMN,
+    DIAGONAL,
+    LOWER,
+    LOWER_END,
+    PERTURBATION,
+    ROW,
+    SLOT,
+    SPLIT,
+    STEP,
+    UPPER,
+    UPPER_END,
+    Plan,
+)
 
 _CANCELLATION = 1e-13
 """A pivot that is a smaller share of its row than this has lost its digits."""
+_SHUNT = 1e-8
+"""The share of its row that then takes its place (Li and Demmel, 1998), as a gyrator's nodes need."""
 
 
 @inlined
@@ -38,7 +53,11 @@ def solve(plan: Plan, matrix: Row, inverses: Row, rhs: Row, solution: Row) -> in
             for upper in range(first, step[SPLIT]):
                 entry = matrix[entries[2 * upper]]
                 pivot, weight = pivot - entry, weight + magnitude(entry)
-        sound &= magnitude(pivot) > _CANCELLATION * weight
+        held = magnitude(pivot) > _CANCELLATION * weight
+        if lane_bits(held) != ALL_LANES:
+            shunt = lifted(pivot, where(held, 0.0, _SHUNT * (1 + plan.header[PERTURBATION]) * weight))
+            matrix[entries[2 * first]] -= shunt
+            pivot, sound = pivot + shunt, sound & held
         inverse = inverses[index] = reciprocal(pivot)
         known = solution[step[COLUMN]] = product(rhs[step[ROW]], inverse)
         for lower in range(step[LOWER], step[LOWER_END]):

@@ -19,6 +19,8 @@ FIELDS = len(Outputs._fields)
 CURRENT, CONDUCTANCE, CHARGE, CAPACITANCE = range(4)
 NO_SWEEP, TEMPERATURE, AT_REST = -1, -2, -3
 """What is swept, if not one of the values. At rest, sources have the first values of their waveforms."""
+PINNING = 1e9
+"""The siemens through which `.ic` and `.nodeset` hold a node."""
 
 
 class Variants(NamedTuple):
@@ -180,18 +182,20 @@ def hold(system: System) -> None:
 
 
 @inner
-def respond(system: System, first: int, end: int, out: Outputs, detail: int, lanes: int, time: Real) -> None:
-    """Evaluate some of the nonlinear devices at their held controls, for a scale of 1."""
+def respond(
+    system: System, p: Row, first: int, end: int, out: Outputs, detail: int, lanes: int, time: Real
+) -> None:
+    """Evaluate some of the nonlinear devices at their held controls, with values `p`, for a scale of 1."""
     plan, setting = system.plan, Setting(detail, lanes, time, system.tables, system.memory)
     for index in range(first, end):
         term = plan.devices[index]
         device, own = record(plan, term), outputs_at(after(out.current, term), plan.terms)
         catalogue.respond(
-            device[LAW], (after(system.p, device[FIRST_VALUE]), after(system.held, term), own, setting)
+            device[LAW], (after(p, device[FIRST_VALUE]), after(system.held, term), own, setting)
         )
 
 
-@inlined
+@inner
 def linearise(system: System, detail: int, lanes: int, time: Real) -> None:
     """Set all terms' outputs at the unknowns as they are, with their scales. Sources keep their currents."""
     plan, out = system.plan, system.out
@@ -199,7 +203,7 @@ def linearise(system: System, detail: int, lanes: int, time: Real) -> None:
     for term in range(plan.terms):
         out.exponent[term] = broadcast(1.0)
     hold(system)
-    respond(system, 0, signed(plan.header[DEVICES]), out, detail, lanes, time)
+    respond(system, system.p, 0, signed(plan.header[DEVICES]), out, detail, lanes, time)
     for term in range(plan.terms):
         own = record(plan, term)
         scale = system.p[own[FIRST_VALUE]]
@@ -215,9 +219,9 @@ def linearise(system: System, detail: int, lanes: int, time: Real) -> None:
 
 
 @inner
-def assemble(plan: Plan, matrix: Row, entries: Row, flag: int) -> None:
-    """Make a matrix from the conductances or the capacitances of the terms that have such a flag."""
+def assemble(plan: Plan, matrix: Row, entries: Row, flag: int, but: int) -> None:
+    """Make a matrix from the conductances or the capacitances of the terms with a flag, `but` not another."""
     clear(matrix, plan.header[SLOTS])
     for term in range(plan.terms):
-        if record(plan, term)[FLAGS] & flag:
+        if record(plan, term)[FLAGS] & (flag | but) == flag:
             stamp(matrix, record(plan, term), entries[term])

@@ -38,6 +38,10 @@ class Course(NamedTuple):
     step: float
     """What SPICE takes for a rise time that is left out."""
     longest: float
+    settling: float
+    """If the start is not a solution, the time of a first step in which the circuit may jump; else 0."""
+    preset: bool
+    """Whether parts start from their initial conditions."""
     tolerance: float
     budget: int
     probes: Integers
@@ -164,7 +168,16 @@ def _integrate(system: System, variants: Variants, course: Course, first: int, c
         chosen[LANES + at] = chosen[at] * size
     gather(x, scalars(course.start), after(chosen, LANES), size)
     hold(system)
-    respond(system, 0, signed(plan.header[DEVICES]), system.out, DYNAMIC, running, zero)
+    respond(
+        system,
+        system.p,
+        0,
+        signed(plan.header[DEVICES]),
+        system.out,
+        DYNAMIC,
+        running,
+        zero - 1.0 * course.preset,
+    )
     for index in range(storing):
         term = plan.storing[index]
         if record(plan, term)[LAW] == catalogue.CAPACITIVE:
@@ -184,6 +197,8 @@ def _integrate(system: System, variants: Variants, course: Course, first: int, c
     drive_at(system, zero, running, course.step, stop, found)
     corner, longest = found[0], minimum(found[1], course.longest)
     step, finished = 1e-3 * minimum(minimum(corner, longest), 10.0 * course.step), 0
+    if course.settling:
+        corner = step = zero + course.settling
     for _ in range(course.budget):
         if not running:
             break
@@ -204,7 +219,10 @@ def _integrate(system: System, variants: Variants, course: Course, first: int, c
             )
         drive_at(system, time, running, course.step, stop, found)
         newton.approach(system, past)
-        solved = newton.iterate(system, running, 12, zero, zero + 1.0, rate, time)
+        # Where a shorter step would not help, Newton's method gets the patience of an operating point.
+        short = step <= _SHORTEST * stop
+        iterations = 100 if lane_bits(short | (time <= course.settling)) & running else 12
+        solved = newton.iterate(system, running, iterations, zero, zero + 1.0, rate, time)
 
         error, least = zero, _QUIET * liveliest
         for unknown in range(size):
@@ -217,9 +235,8 @@ def _integrate(system: System, variants: Variants, course: Course, first: int, c
                 )
         oldest = where(order > 2.5, ages[3], where(order > 1.5, ages[2], ages[1]))
         error = where(known > 1.5, error / (rate * oldest + 1.0), 0.0)
-        short = step <= _SHORTEST * stop
         accepted = solved & lane_bits((error <= 1.0) | short)
-        taken = mask_of(accepted)
+        taken, settled = mask_of(accepted), time > course.settling
         if accepted:
             for index in range(storing):
                 own, new = after(charges, 3 * index), newton.stored(system, plan.storing[index], system.old)
@@ -233,10 +250,8 @@ def _integrate(system: System, variants: Variants, course: Course, first: int, c
                 for row in range(ORDER, 0, -1):
                     own[row * size] = where(taken, own[(row - 1) * size], own[row * size])
                 own[0] = where(taken, x[unknown], own[0])
-                lowest[unknown], highest[unknown] = (
-                    minimum(own[0], lowest[unknown]),
-                    maximum(own[0], highest[unknown]),
-                )
+                lowest[unknown] = where(settled, minimum(own[0], lowest[unknown]), own[0])
+                highest[unknown] = where(settled, maximum(own[0], highest[unknown]), own[0])
                 if plan.grounds[unknown]:
                     liveliest = maximum(highest[unknown] - lowest[unknown], liveliest)
             times = (
@@ -274,6 +289,8 @@ def integrate(
     times: Floats,
     step: float,
     longest: float,
+    settling: float,
+    preset: bool,
     tolerance: float,
     budget: int,
     probes: Integers,
@@ -295,7 +312,21 @@ def integrate(
         converged[variant], counts[variant] = started[variant], 0
     data = np.empty((count, len(probes), len(times)))
     trace = np.empty((count if traced else 0, budget + 1, STATE + size))
-    course = Course(times, step, longest, tolerance, budget, probes, start, converged, data, counts, trace)
+    course = Course(
+        times,
+        step,
+        longest,
+        settling,
+        preset,
+        tolerance,
+        budget,
+        probes,
+        start,
+        converged,
+        data,
+        counts,
+        trace,
+    )
     for first in range(0, count, LANES):
         _integrate(system, Variants(plan, values, temps, tables), course, first, items(chosen))
     chosen[0] = 0  # A row does not keep its array alive.
