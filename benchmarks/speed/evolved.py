@@ -7,7 +7,12 @@ import deap_age as age
 from deap_lab.problem import Options
 from deap_lab.problems.circuit import build
 
-PROBLEMS = ("voltage-reference", "temperature-sensor", "gaussian")
+SWEEPS = {
+    "voltage-reference": ("dc Vc 4 6 0.1", [0, 25, 50, 75, 100], "v(out)"),
+    "temperature-sensor": ("dc temp 0 100 5", None, "v(out)"),
+    "gaussian": ("dc Vc 2 3 0.01", None, "i(VL)"),
+}
+"""Each problem's analysis, temperatures and measure."""
 
 
 def evolved_genomes(
@@ -25,3 +30,8 @@ def evolved_genomes(
                 yield from map(list, random.sample(search.population, 10))
 
     return problem.spec, [genome for seed in seeds for genome in sample(seed)]
+
+
+def evolved_decks(name: str, seeds: range) -> list[str]:
+    spec, genomes = evolved_genomes(name, seeds)
+    return [age.circuit.decode(genome, spec.dset).to_spice() for genome in genomes]

@@ -151,7 +151,8 @@ def check(deck, analysis, cards=""):
     wanted = differences(measure, equations, deck + cards, columns, links, 2e-3 if rough else 1e-5)
     if analysis.startswith("dc"):
         wanted[:, len(columns) + 1 :: 2] = 0
-    assert_close(found, wanted, len(columns), 0.03 if rough else 0.002)
+    # The adjoint allows for the changes of Meyer's capacitances only to first order.
+    assert_close(found, wanted, len(columns), (0.08 if deck is CHAIN else 0.03) if rough else 0.002)
 
 
 AC, NOISE = "ac dec 2 10 1g", "noise v(z) Vin dec 2 10 1g"

@@ -144,7 +144,9 @@ class Component:
     def flattened(self, netlist: Netlist) -> Flat:
         """An instance of the least size, on nodes that are named after its terminals with `__`."""
         nodes = [f"{pin}__" for pin in self.terminals]
-        return netlist.flatten_part(self.element(f"{self.letter}__", nodes, [size.low for size in self.sizes]))
+        return netlist.flatten_part(
+            self.element(f"{self.letter}__", nodes, [size.low for size in self.sizes])
+        )
 
 
 def resistor(least: float, most: float) -> Component:

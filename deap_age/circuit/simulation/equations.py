@@ -22,7 +22,6 @@ from .system import PINNING, Floats
 MAX_UNKNOWNS = 12_000
 MAX_TABULATED_TEMPS = 32
 _STORE_LIMIT = 2**28
-_SIGNAL = sources.P.scale, sources.P.ac_real, sources.P.ac_imaginary
 NO_TABLES = np.empty(0, TABLE_TYPE)
 
 
@@ -228,12 +227,7 @@ class Equations:
         starts, chosen = self.names.sources().values(), None if only is None else self.names.swept(only)
         signals = np.empty((len(self.temps), len(starts)), complex)
         for index, start in enumerate(starts):
-            scale: Any
-            if len(self.values) == 1:
-                scale, real, imaginary = [self.values.item(start + field) for field in _SIGNAL]
-            else:
-                scale, real, imaginary = (self.values[:, start + field] for field in _SIGNAL)
-            signals[:, index] = scale * (
-                real + 1j * imaginary if only is None else start + sources.P.dc == chosen
-            )
+            own: Any = self.values.T if len(self.values) > 1 else self.values[0]
+            signal = own[start + sources.P.ac_real] + 1j * own[start + sources.P.ac_imaginary]
+            signals[:, index] = own[start] * (signal if only is None else start + sources.P.dc == chosen)
         return signals
