@@ -20,7 +20,10 @@ def cxAligned(ind1: Any, ind2: Any, unmatched: str = "union") -> tuple[Any, Any]
     known(unmatched, ("union", "fitter"), "rule for unmatched genes")
     first, second = structure_of(ind1), structure_of(ind2)
     if first is second:
-        _deal(ind1, ind2, enumerate(range(len(ind1))))
+        chance = random.random
+        for index, gene in enumerate(ind1):
+            if chance() < 0.5 and gene[2] and (other := ind2[index])[2]:
+                ind1[index], ind2[index] = other, gene
     elif len(first.roots) != len(second.roots):
         raise ValueError(f"the parents have {len(first.roots)} and {len(second.roots)} outputs")
     elif unmatched == "union":

@@ -1,9 +1,10 @@
 """Initial genomes, and the new genes that mutation adds."""
 
+import math
 import random
 from collections.abc import Container
 
-from deap_cge._genes import STEP, Bias, Gene, Input, Vertex, with_arity
+from deap_cge._genes import BIAS, INPUT, STEP, VERTEX, Gene, Locus, Vertex, make, with_arity
 from deap_cge._genome import Genome
 from deap_cge._nodeset import NodeSet
 from deap_cge._tree import new_id
@@ -12,16 +13,18 @@ from deap_cge._tree import new_id
 def hidden_vertex(nset: NodeSet, arity: int, weight: float, taken: Container[int] = ()) -> Gene:
     """A vertex with a new id."""
     activation = random.choice(nset.activations) if nset.activations else None
-    return Vertex(new_id(taken), arity, weight, activation=activation)
+    return make(Locus(VERTEX, new_id(taken), arity, activation), weight, STEP)
 
 
 def input_genes(nset: NodeSet, inputpb: float, sigma: float) -> list[Gene]:
     """Links from each input with probability `inputpb` (from one at least), and a bias if `nset` has them."""
+    if not math.isfinite(sigma):
+        raise ValueError(f"sigma must be finite, not {sigma}")
     labels = [label for label in nset.inputs if random.random() < inputpb]
     if nset.inputs and not labels:
         labels = [random.choice(nset.inputs)]
-    genes: list[Gene] = [Input(label, random.gauss(0, sigma)) for label in labels]
-    return [*genes, Bias(random.gauss(0, sigma))] if nset.bias else genes
+    genes: list[Gene] = [make(Locus(INPUT, label), random.gauss(0, sigma), STEP) for label in labels]
+    return [*genes, make(Locus(BIAS, None), random.gauss(0, sigma), STEP)] if nset.bias else genes
 
 
 def genMinimal(nset: NodeSet, sigma: float = 1.0, inputpb: float = 1.0) -> Genome:

@@ -9,6 +9,7 @@ Every value that a link can read has a slot in the state:
 activation, aggregation) for each vertex; the slot of each remembered vertex; and the number of vertices.
 """
 
+import functools
 import math
 
 import numpy as np
@@ -19,6 +20,7 @@ from deap_common.kernels import helper, inlined, kernel
 from deap_common.network import Code, Floats
 
 
+@functools.cache
 def activation_code(name: str) -> int:
     return ACTIVATIONS.index(known(name, ACTIVATIONS, "activation"))
 

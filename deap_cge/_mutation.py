@@ -3,8 +3,9 @@
 A new link has weight 0 and joins a vertex that sums, so that growth keeps the network's behaviour.
 """
 
+import functools
 import random
-from math import cos, exp, log, sqrt, tau
+from math import exp, sqrt
 from typing import TypeVar
 
 from deap_cge._generation import hidden_vertex, input_genes
@@ -30,14 +31,27 @@ Individual = TypeVar("Individual", bound=list[Gene])
 LEAST_STEP, MOST_STEP = 1e-9, 1e6
 """Bounds on an adapted step size: it must neither freeze its gene nor overflow."""
 
+_NORMAL_BITS = 13
+_MOST_REMEMBERED = 100
+"""A structure remembers a vertex's missing links if they are no more than this."""
+
+
+@functools.cache
+def _normals() -> list[float]:
+    """Equally likely quantiles of the normal distribution. Drawing one is far quicker than `random.gauss`."""
+    from statistics import NormalDist
+
+    count, quantile = 2**_NORMAL_BITS, NormalDist().inv_cdf
+    return [quantile((index + 0.5) / count) for index in range(count)]
+
 
 def mutWeights(individual: Individual, sigma: float = 0.5, indpb: float = 0.8) -> tuple[Individual]:
     """With probability `indpb` each, move weights by a normal deviate of `sigma` times their gene's step."""
-    chance, new = random.random, tuple.__new__
+    chance, bits, normals, new = random.random, random.getrandbits, _normals(), tuple.__new__
     for index, gene in enumerate(individual):
         if chance() < indpb and (step := gene[2]):
-            normal = sqrt(-2 * log(1 - chance())) * cos(tau * chance())  # Half the time of `random.gauss`.
-            individual[index] = new(type(gene), (gene[0], gene[1] + sigma * step * normal, step))
+            weight = gene[1] + sigma * step * normals[bits(_NORMAL_BITS)]
+            individual[index] = new(type(gene), (gene[0], weight, step))
     return (individual,)
 
 
@@ -70,26 +84,37 @@ def _deeper(structure: Structure, depth: int) -> list[int]:
     return [key for key, index in structure.positions.items() if structure.depths[index] > depth]
 
 
+def _lacking(
+    structure: Structure, vertex: int, nset: NodeSet, kinds: tuple[str, ...]
+) -> list[tuple[str, object]]:
+    """The (kind, key) of each link of these kinds that a vertex could have and has not."""
+    links: list[tuple[str, object]] = [(INPUT, label) for label in nset.inputs] if INPUT in kinds else []
+    if BIAS in kinds and nset.bias:
+        links.append((BIAS, None))
+    if RECURRENT in kinds and nset.recurrent:
+        links += [(RECURRENT, key) for key in structure.positions]
+    if FORWARD in kinds:
+        links += [(FORWARD, key) for key in _deeper(structure, structure.depths[vertex])]
+    own = (structure.loci[child] for child in structure.children[vertex])
+    present = {(FORWARD if locus[0] == VERTEX else locus[0], locus[1]) for locus in own}
+    return [link for link in links if link not in present]
+
+
 def _add_link(individual: Individual, nset: NodeSet, kinds: tuple[str, ...]) -> tuple[Individual]:
     """Give a random vertex that lacks one a link of these kinds."""
     structure = structure_of(individual)
-    loci, targets = structure.loci, _summing(structure)
-    anywhere: list[tuple[str, object]] = [(INPUT, label) for label in nset.inputs] if INPUT in kinds else []
-    if BIAS in kinds and nset.bias:
-        anywhere.append((BIAS, None))
-    if RECURRENT in kinds and nset.recurrent:
-        anywhere += [(RECURRENT, key) for key in structure.positions]
-    while targets and (anywhere or FORWARD in kinds):
+    known = structure.lacking
+    if known is None or known[0] is not nset or known[1] != kinds:
+        known = structure.lacking = nset, kinds, _summing(structure), {}
+    targets, remembered = known[2][:], known[3]
+    while targets:
         vertex = targets.pop(int(random.random() * len(targets)))
-        missing = dict.fromkeys(anywhere)
-        if FORWARD in kinds:
-            for key in _deeper(structure, structure.depths[vertex]):
-                missing[FORWARD, key] = None
-        for child in structure.children[vertex]:
-            locus = loci[child]
-            missing.pop((FORWARD if locus[0] == VERTEX else locus[0], locus[1]), None)
+        if (missing := remembered.get(vertex)) is None:
+            missing = _lacking(structure, vertex, nset, kinds)
+            if len(missing) <= _MOST_REMEMBERED:
+                remembered[vertex] = missing
         if missing:
-            _attach(individual, vertex, [make(Locus(*random.choice(list(missing))), 0.0, STEP)])
+            _attach(individual, vertex, [make(Locus(*random.choice(missing)), 0.0, STEP)])
             break
     return (individual,)
 
@@ -195,10 +220,17 @@ def mutRemoveSubgenome(individual: Individual) -> tuple[Individual]:
     """
     structure = structure_of(individual)
     hidden = [vertex for vertex, depth in structure.depths.items() if depth and individual[vertex].step]
-    for vertex in random.sample(hidden, min(len(hidden), 5)):
+    for _ in range(min(len(hidden), 5)):
+        vertex = hidden.pop(int(random.random() * len(hidden)))
+        end, parent = structure.end(vertex), structure.parents[vertex]
+        keys = [locus[1] for locus in structure.loci[vertex:end] if locus[0] == VERTEX]
+        siblings = len(structure.children[parent]) - 1
+        if siblings and not structure.has_jumpers and all(gene[2] for gene in individual[vertex:end]):
+            individual[parent] = with_arity(individual[parent], siblings)  # Nothing else can be affected.
+            del individual[vertex:end]
+            break
         tree = Tree.of(individual)
-        span = structure.loci[vertex : structure.end(vertex)]
-        if tree.remove([locus.key for locus in span if locus.kind == VERTEX]):
+        if tree.remove(keys):
             genes = tree.genes()
             if sum(not gene.step for gene in genes) == sum(not gene.step for gene in individual):
                 individual[:] = genes

@@ -11,15 +11,15 @@ from deap_cge import _kernels
 from deap_cge._development import graph
 from deap_cge._genes import AGGREGATIONS, BIAS, INPUT, RECURRENT, Gene, make
 from deap_cge._nodeset import NodeSet
-from deap_cge._structure import Structure, split, structure_of
+from deap_cge._structure import Structure, structure_of
 from deap_common.drawing import Graph
 from deap_common.network import Code, Floats
 
 
 class _Program(NamedTuple):
     code: Code
-    arrange: Callable[[Sequence[float]], Any]
-    """Puts the genome's weights in the kernel's order."""
+    arrange: Callable[[Sequence[Any]], Any]
+    """Puts the genome's genes in the kernel's order."""
     slots: int
     remembered: dict[int, int]
     """The slot of each vertex that a recurrent jumper reads, by id."""
@@ -27,9 +27,10 @@ class _Program(NamedTuple):
 
 def _program(structure: Structure, nset: NodeSet) -> _Program:
     """The arrays that `_kernels` describes."""
-    nset.check(structure)
     loci, first = structure.loci, len(nset.inputs) + 1
     inputs = {label: slot for slot, label in enumerate(nset.inputs)}
+    if len(structure.roots) != len(nset.outputs):
+        nset.check(structure)
     slots = {loci[vertex][1]: slot for slot, vertex in enumerate(structure.order, first)}
     earlier: dict[int, int] = {}
     genes: list[int] = []
@@ -39,6 +40,8 @@ def _program(structure: Structure, nset: NodeSet) -> _Program:
         for child in structure.children[vertex]:
             kind, key, _, _, _ = loci[child]
             if kind == INPUT:
+                if key not in inputs:
+                    nset.check(structure)
                 sources.append(inputs[key])
             elif kind == BIAS:
                 sources.append(first - 1)
@@ -65,13 +68,14 @@ class Network(deap_common.network.Network):
     """What `compile` returns. Later changes to the genome do not reach it."""
 
     def __init__(self, genome: Sequence[Gene], nset: NodeSet) -> None:
-        structure, weights = split(genome)
+        structure = structure_of(genome)
         compiled = structure.compiled
         if compiled is None or compiled[0] is not nset:
             compiled = structure.compiled = nset, _program(structure, nset)
         code, arrange, slots, self._remembered = compiled[1]
         self._genes, self._nset = tuple(genome), nset
-        super().__init__(_kernels.step, code, arrange(weights), slots, nset.inputs, nset.outputs)
+        weights: Any = [gene[1] for gene in arrange(genome)]
+        super().__init__(_kernels.step, code, weights, slots, nset.inputs, nset.outputs)
 
     def _predict(self, rows: Floats, results: Floats) -> None:
         _kernels.predict(self._code, self._weights, len(self._state), rows, results)

@@ -1,6 +1,7 @@
 """The tree and the links that a sequence of genes spells, and whether it is valid (section 3)."""
 
 import functools
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,9 +21,12 @@ class Structure:
         roots: The output vertices.
         order: The vertices, each after all that feed it forward.
         compiled: The node set that `compile` last used with it, and what it made.
+        lacking: What a link mutation was last asked for, and the links that it found each vertex to lack.
     """
 
     def __init__(self, loci: tuple[Locus, ...]) -> None:
+        if not loci:
+            raise ValueError("the genome is empty")
         self.loci = loci
         self.parents: list[int] = []
         self.children: dict[int, list[int]] = {}
@@ -30,8 +34,15 @@ class Structure:
         self.positions: dict[int, int] = {}
         self.roots: list[int] = []
         self.compiled: Any = None
+        self.lacking: Any = None
         self._places: dict[Place, int] | None = None
-        self.order = self._sorted(self._read_tree())
+        jumpers = self._read_tree()
+        self.has_jumpers = bool(jumpers)
+        self.order = (
+            self._sorted(jumpers)
+            if jumpers
+            else sorted(self.depths, key=self.depths.__getitem__, reverse=True)
+        )
 
     def _read_tree(self) -> list[int]:
         """Fill in the tree, and return the jumpers."""
@@ -126,20 +137,21 @@ class Structure:
 _small, _medium, _large = (functools.lru_cache(size)(Structure) for size in (512, 64, 2))
 
 
-def split(genome: Sequence[Gene]) -> tuple[Structure, tuple[float, ...]]:
-    """A genome's structure and weights. Raises ValueError, naming the criterion, if it is not valid."""
+_locus, _weight = operator.itemgetter(0), operator.itemgetter(1)
+
+
+def structure_of(genome: Sequence[Gene]) -> Structure:
+    """A genome's structure. Raises ValueError, naming the criterion, if it is not valid."""
     try:
-        loci, weights, _ = zip(*genome, strict=True)
-        return (_small if len(loci) <= 100 else _medium if len(loci) <= 2000 else _large)(loci), weights
-    except (TypeError, ValueError):
-        if not len(genome):
-            raise ValueError("the genome is empty") from None
+        loci = tuple(map(_locus, genome))
+        return (_small if len(loci) <= 100 else _medium if len(loci) <= 2000 else _large)(loci)
+    except (TypeError, ValueError, LookupError):
         for index, gene in enumerate(genome):
             if not isinstance(gene, Gene):
                 raise ValueError(f"item {index} of the genome is not a gene: {gene!r:.80}") from None
         raise
 
 
-def structure_of(genome: Sequence[Gene]) -> Structure:
-    """The structure of a genome, which must be valid."""
-    return split(genome)[0]
+def split(genome: Sequence[Gene]) -> tuple[Structure, tuple[float, ...]]:
+    """The structure and the weights of a genome, which must be valid."""
+    return structure_of(genome), tuple(map(_weight, genome))

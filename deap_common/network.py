@@ -29,6 +29,7 @@ Step = Callable[[Code, Floats, Floats, Floats, Floats], None]
 
 _VECTOR = types.Array(types.float64, 1, "C")
 _STEP_TYPES = (types.Array(types.int32, 1, "C"), _VECTOR, _VECTOR, _VECTOR, _VECTOR)
+_PLAIN = list, tuple
 _BOUND = "_address", "_entry", "_pack", "_spare"
 
 
@@ -108,10 +109,9 @@ class Network:
         self._bind()
 
     def _bind(self) -> None:
-        self._address, self._entry = _entries(self._step)
-        self._pack = _packer(len(self.inputs))
-        # A thread borrows its arrays from here, which is cheaper than a lock. The step holds the GIL.
-        self._spare: list[tuple[Floats, Floats]] = []
+        self._address, self._entry, self._pack, self._spare = _binding(
+            self._step, len(self.inputs), len(self.outputs)
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         state = {k: v for k, v in vars(self).items() if k not in _BOUND}
@@ -157,7 +157,7 @@ class Network:
 
         A dict or a pandas Series is read by name. Threads take their steps one at a time, on one state.
         """
-        if type(inputs) is not list and hasattr(inputs, "keys"):
+        if type(inputs) not in _PLAIN and hasattr(inputs, "keys"):
             inputs = self._by_name(inputs, inputs.keys())
         try:
             given, returned = arrays = self._spare.pop()
@@ -255,6 +255,12 @@ def _labels(rows: Any) -> Any:
 
 
 @functools.cache
-def _packer(count: int) -> Callable[..., None]:
-    """Checks and copies `count` numbers into an array, in a third of the time that numpy takes."""
-    return struct.Struct(f"{count}d").pack_into
+def _binding(
+    step: Any, inputs: int, outputs: int
+) -> tuple[Any, Step, Callable[..., None], list[tuple[Floats, Floats]]]:
+    """What networks of one shape share: the step function's entries, and two aids to `activate`.
+
+    One checks and copies the inputs into an array, in a third of the time that numpy takes. From the other
+    a thread borrows its arrays, which is cheaper than a lock. The step holds the GIL.
+    """
+    return *_entries(step), struct.Struct(f"{inputs}d").pack_into, []
