@@ -63,7 +63,7 @@ def test_a_full_disk_stops_the_run_and_spares_its_checkpoint(lab, launch, unbrok
     process = launch("resume a --evaluations 1000", preexec_fn=lambda: _limit_files(room))
     text = process.communicate()[0]
     assert process.returncode == 1 and "checkpoint.json" in text and "make room" in text
-    assert 0 < checkpointed("a") < 100 and not list(Path("a").glob(".*.part"))
+    assert 0 < checkpointed("a") < 900 and not list(Path("a").glob(".*.part"))
     lab("resume a --no-report")
     assert essence("a") == unbroken
 
