@@ -14,6 +14,7 @@ from deap_cge._nodeset import NodeSet
 from deap_cge._structure import structure_of
 from deap_cge._tuning import Breeder, Encoding, Mutation
 from deap_common.neuroevolution.growth import GrowingSearch
+from deap_common.neuroevolution.ranking import ranked
 from deap_common.neuroevolution.search import StructureSearch
 from deap_common.neuroevolution.settings import NeuroSettings
 from deap_common.neuroevolution.trial import Trial
@@ -78,7 +79,7 @@ class PaperEANT(StructureSearch):
 
     def _plan(self) -> None:
         unscored = [trial for trial in self._trials if trial.individual is not None and not trial.scored]
-        self._trials = _distinct(self._ranked())
+        self._trials = _distinct(ranked(self._trials))
         if self._counts["generations"]:
             parents = _diverse(self._trials)[: self.settings.size // 2]
             chosen = set(map(id, parents))

@@ -80,11 +80,13 @@ class _Bar(tqdm):
 
 
 class Progress:
-    """A bar on a terminal, and a line every ten seconds in a log. It counts evaluations, unless `timed`."""
+    """A bar on a terminal, and a line every ten seconds in a log. It counts in `unit`, unless `timed`."""
 
-    def __init__(self, title: str, total: float, done: float = 0, timed: bool = False) -> None:
+    def __init__(
+        self, title: str, total: float, done: float = 0, timed: bool = False, unit: str = "evaluations"
+    ) -> None:
         self._title, self._total, self._format = title, total, _TIME_BAR if timed else _BAR
-        self._meter = {"total": total, "initial": done, "unit": " evaluations", "unit_scale": True}
+        self._meter = {"total": total, "initial": done, "unit": f" {unit}", "unit_scale": True}
         self._start, self._due = time.monotonic(), 0.0
         self._bar = None
         if sys.stderr.isatty():

@@ -60,7 +60,7 @@ class Problem(Protocol):
     A problem may also have `reading`, lines of text that tell the user what it took their files to say.
     They are printed before the search starts. And it may have `effort`, as `Islands` takes it, or
     `no_islands`, the reason why it cannot run on islands. A search with a limit of its own may have `share`,
-    the part of it that is spent.
+    the part of it that is spent. Its problem's `budget` is then that limit, in its `unit`.
     """
 
     encoding: str

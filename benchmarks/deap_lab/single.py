@@ -110,7 +110,8 @@ def _carry_out(
 def _search(folder: Folder, run: Run, interruption: Interruption) -> None:
     plan = run.plan
     total, timed = plan.time_limit or plan.budget or 0, plan.time_limit is not None
-    with Progress(Path(plan.problem).stem, total, total * run.share, timed) as bar:
+    unit = getattr(run.problem, "unit", "evaluations") if total == run.problem.budget else "evaluations"
+    with Progress(Path(plan.problem).stem, total, total * run.share, timed, unit) as bar:
 
         def show() -> None:
             count = f"{run.search.evaluations:,} evaluations, " if timed else ""

@@ -1,9 +1,10 @@
-"""Two workers against one, for a circuit run and for a suite, under the pool and under SCOOP.
+"""Two workers against one, for a circuit run, a suite and a gym run, under the pool and under SCOOP.
 
-    python benchmarks/speed/scaling.py [SECONDS]
+    python benchmarks/speed/scaling.py [SECONDS] [circuit] [gym]
 
 Run it on an idle machine. Budgets are sized so that one worker takes about SECONDS (default 20), and
-the whole takes about seven times that. The ceiling is what two independent one-worker commands reach.
+each of the two parts takes about five times that. The gym part needs Box2D.
+The ceiling is what two independent one-worker commands reach.
 """
 
 import subprocess
@@ -49,22 +50,29 @@ def compare(title: str, words: list[str], home: Path) -> None:
         print(f"{line}; {'the same result' if same else 'A DIFFERENT RESULT'}", flush=True)
 
 
-def main(seconds: float) -> None:
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        run = ["run", "voltage-reference", "--seed", "1"]
-        budget = sized(run, 10_000, seconds, scratch)
-        compare(
-            f"A circuit run of {budget:,} evaluations", [*run, "--evaluations", str(budget)], scratch / "run"
-        )
+def gym(seconds: float, scratch: Path) -> None:
+    run = ["run", "gym", "--set", "env=LunarLander-v3", "--seed", "1"]
+    wall([LAB, *run, "--evaluations", "20", "--no-report", "--out", str(scratch / "warm")])
+    steps = round(seconds * 35_000)
+    compare(f"A LunarLander run of {steps:,} steps", [*run, "--set", f"steps={steps}"], scratch / "gym")
 
-        budget = sized([*run, "--search", "paper"], 8_000, seconds / 24, scratch)
-        suite = scratch / "scaling.toml"
-        suite.write_text(
-            f'problems = "voltage-reference"\nsearches = "paper"\nseeds = 16\nevaluations = {budget}'
-        )
-        compare(f"A suite of 16 runs of {budget:,} evaluations", ["suite", str(suite)], scratch / "suite")
+
+def circuit(seconds: float, scratch: Path) -> None:
+    run = ["run", "voltage-reference", "--seed", "1"]
+    budget = sized(run, 10_000, seconds, scratch)
+    compare(f"A circuit run of {budget:,} evaluations", [*run, "--evaluations", str(budget)], scratch / "run")
+
+    budget = sized([*run, "--search", "paper"], 8_000, seconds / 24, scratch)
+    suite = scratch / "scaling.toml"
+    suite.write_text(
+        f'problems = "voltage-reference"\nsearches = "paper"\nseeds = 16\nevaluations = {budget}'
+    )
+    compare(f"A suite of 16 runs of {budget:,} evaluations", ["suite", str(suite)], scratch / "suite")
 
 
 if __name__ == "__main__":
-    main(float(sys.argv[1]) if sys.argv[1:] else 20)
+    parts = {"circuit": circuit, "gym": gym}
+    numbers = [float(word) for word in sys.argv[1:] if word not in parts]
+    with tempfile.TemporaryDirectory() as folder:
+        for name in [word for word in sys.argv[1:] if word in parts] or parts:
+            parts[name](numbers[0] if numbers else 20, Path(folder))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from deap_common.neuroevolution.encoding import Breeder, Encoding, Structure
+from deap_common.neuroevolution.ranking import ranked
 from deap_common.neuroevolution.search import StructureSearch
 from deap_common.neuroevolution.settings import NeuroSettings
 from deap_common.neuroevolution.trial import FRESH, INHERITED, RESTARTED, Trial, margin
@@ -38,7 +39,7 @@ class GrowingSearch(StructureSearch):
         self._breeder = breeder
 
     def _showing(self, trials: list[Trial]) -> list[Trial]:
-        return trials[:2] if self.noisy else self._front(trials)[-self.settings.size :]
+        return trials[:2] if self.noisy else self._ranking.front(trials)[-self.settings.size :]
 
     def _job_settings(self) -> NeuroSettings:
         """Failures make tuning more patient."""
@@ -57,14 +58,14 @@ class GrowingSearch(StructureSearch):
         """A network must beat the smaller ones, and nearly equal those of its own size."""
         assert trial.run is not None
         bar, size = -math.inf, trial.run.size
-        for other in self._ranked() if len(trial.run.bound) > _QUICK_TO_WRITE else ():
+        for other in ranked(self._trials) if len(trial.run.bound) > _QUICK_TO_WRITE else ():
             if other.size <= size:
-                least = margin(self._merit(other), self._origin, self.settings.tolerance)
-                bar = max(bar, self._merit(other) + least * (1 if other.size < size else -2))
+                least = margin(self._ranking.merit(other), self._ranking.origin, self.settings.tolerance)
+                bar = max(bar, self._ranking.merit(other) + least * (1 if other.size < size else -2))
         return bar
 
     def _plan(self) -> None:
-        settled = [trial for trial in self._ranked() if not trial.run]
+        settled = [trial for trial in ranked(self._trials) if not trial.run]
         kept = set(map(id, self._showing(settled)))
         self._trials = [t for t in self._trials if id(t) in kept or t.run or (t.individual and not t.scored)]
         width = min(self.settings.width, 1 + self._counts["failures"] // 4)
@@ -78,10 +79,12 @@ class GrowingSearch(StructureSearch):
 
     def _ended(self, trial: Trial) -> None:
         counts = self._counts
-        rivals = [other for other in self._ranked() if other is not trial][:1]
+        rivals = [other for other in ranked(self._trials) if other is not trial][:1]
         if counts["runs"] <= 1 + self.noisy:  # The opening is no evidence for its way.
             counts[f"{FRESH} evaluations"], counts[f"{INHERITED} evaluations"] = int(self.noisy), 0
-        elif trial.scored and all(self._surely_beats(trial, rival) for rival in rivals):
+        elif trial.scored and all(
+            self._ranking.beats(trial, rival, self.settings.tolerance) for rival in rivals
+        ):
             counts[f"{trial.way} successes"] += 1
             counts["failures"] //= 2
         elif trial.way != RESTARTED:
@@ -96,14 +99,14 @@ class GrowingSearch(StructureSearch):
         )
 
     def _first(self) -> tuple[Trial, Structure]:
-        structure = self._breeder.first(self._ranked()[0].individual, self.noisy)
+        structure = self._breeder.first(ranked(self._trials)[0].individual, self.noisy)
         return Trial(way=FRESH if self._counts["zero is better"] else INHERITED), structure
 
     def _next(self) -> tuple[Trial, Structure]:
         counts, breeder, settings = self._counts, self._breeder, self.settings
         if not counts["runs"]:
             return self._first()
-        front = self._front(self._trials, self._job_settings().tolerance)
+        front = self._ranking.front(self._trials, self._job_settings().tolerance)
         restarts = settings.restart_share * (
             5 if breeder.recurrent else 1
         )  # Feedback makes many poor optima.
@@ -135,7 +138,7 @@ class GrowingSearch(StructureSearch):
 
         The best is refined with smaller steps, or a network starts from nothing: a wider one after failures.
         """
-        counts, breeder, best = self._counts, self._breeder, self._ranked()[0]
+        counts, breeder, best = self._counts, self._breeder, ranked(self._trials)[0]
         if not counts["runs"]:
             return self._first()
         neurons, way = self.settings.noisy_neurons, self._cheapest({FRESH: 1.0, INHERITED: 1.0})

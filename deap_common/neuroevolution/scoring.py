@@ -59,7 +59,7 @@ class Objective:
         values = self.function(subject, seed=seed) if self.takes_seed else self.function(subject)
         return tuple(map(float, ranked(values, self.weights))), getattr(values, "steps", 0)
 
-    def merit(self, values: Values) -> float:
+    def merit(self, values: Sequence[float]) -> float:
         """The first weighted value, or −inf for a failure."""
         return values[0] * self.weights[0] if abs(values[0]) < WORST else -math.inf
 
@@ -85,6 +85,12 @@ def _attempt(objective: Objective, make: Callable[[Any], Any], row: Row) -> tupl
     with seeded(row[1]):
         start = time.perf_counter()
         return *objective(make(row[0]), row[1]), time.perf_counter() - start
+
+
+def apart(map: Map, function: Callable[[Any], Any], tasks: Sequence[Any]) -> list[Any]:
+    """Map tasks, and keep the caller's random streams from them, which tasks in threads would disturb."""
+    with seeded(0):
+        return list(map(function, tasks))
 
 
 class Scorer:
@@ -119,7 +125,7 @@ class Scorer:
             if self._map is None:
                 results = self._here(objective, make, batch, noisy)
             else:
-                results = list(self._map(functools.partial(_attempt, objective, make), batch))
+                results = apart(self._map, functools.partial(_attempt, objective, make), batch)
             found += [values for values, _, _ in results]
             steps = sum(steps for _, steps, _ in results)
             self.spent, self.steps = self.spent + len(batch), self.steps + steps

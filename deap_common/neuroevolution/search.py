@@ -9,15 +9,14 @@ from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
 from typing import Any
 
-import numpy as np
-
 from deap_common.fitness import merit
 from deap_common.genome import load_individual
-from deap_common.neuroevolution.encoding import Encoding, Size, Structure
-from deap_common.neuroevolution.scoring import SEEDS, Objective, Scorer, Values, differ
+from deap_common.neuroevolution.encoding import Encoding, Structure
+from deap_common.neuroevolution.ranking import Ranking, ranked
+from deap_common.neuroevolution.scoring import SEEDS, Objective, Scorer, Values, apart, differ
 from deap_common.neuroevolution.settings import NeuroSettings
 from deap_common.neuroevolution.start import new_run
-from deap_common.neuroevolution.trial import Job, Result, Run, Trial, advance, margin
+from deap_common.neuroevolution.trial import Job, Result, Run, Trial, advance
 from deap_common.search import Engine, room, within
 
 _LEAST_WINDOW = 8
@@ -60,7 +59,7 @@ class StructureSearch(Engine):
         self._counts: Counter[str] = Counter()
         self._window: list[int] = []
         """The seeds on which survivors are compared, the oldest first."""
-        self._origin = 0.0
+        self._ranking = Ranking(self._objective)
         self._pace = 1e9
         """Seconds for an evaluation, which counts as costly until one has been timed."""
         self._limit = 0
@@ -142,21 +141,21 @@ class StructureSearch(Engine):
         del self._trials[len(found) :]
         for trial, values in zip(self._trials, found, strict=True):
             trial.individual.fitness.values, trial.spent = values, 1
-        best = self._ranked()[0]
+        best = ranked(self._trials)[0]
         if not self.noisy:
             again = self._score([(best.individual, (seed + 1) % SEEDS)])
             self.noisy = any(differ(values, best.individual.fitness.values) for values in again)
         if self.noisy:
-            self._trials = self._ranked()[: self.settings.size]
+            self._trials = ranked(self._trials)[: self.settings.size]
             self._compare([])
-        best = self._ranked()[0]
-        self._origin = max(self._merit(best), -1e300)
+        best = ranked(self._trials)[0]
+        self._ranking.origin = max(self._ranking.merit(best), -1e300)
         structure = self.encoding.structure(best.individual)
         space = self.encoding.space(structure.layout)
-        (zero,) = space.points(np.zeros((1, len(structure.weights))))
+        (zero,) = space.points(0 * structure.weights[None])
         if found := self._score([(zero, each) for each in self._window or [seed]], make=space.subject):
             self._counts["zero is better"] = int(
-                self._objective.merit(self._objective.mean(found)) >= self._merit(best)
+                self._objective.merit(self._objective.mean(found)) >= self._ranking.merit(best)
             )
         return list(self._trials)
 
@@ -189,7 +188,7 @@ class StructureSearch(Engine):
             self.noisy,
             math.ceil(self._effort(trial) / generation) * generation,
             0 if self.noisy else 2,
-            self._origin,
+            self._ranking.origin,
             self._bar(trial),
             random.getrandbits(63),
         )
@@ -203,7 +202,7 @@ class StructureSearch(Engine):
         ):
             results: Iterable[Result] = (advance(*task, self._scorer()) for task in tasks)
         else:
-            results = list(self.toolbox.map(_advance, tasks))
+            results = apart(self.toolbox.map, _advance, tasks)
             self.steps += sum(result.steps for result in results)
         for result in results:
             self.evaluations += result.spent
@@ -244,10 +243,10 @@ class StructureSearch(Engine):
     def _challenge(self, trial: Trial, new: Trial) -> bool:
         """Let an epoch's answer replace the trial's individual, if it is fitter."""
         assert trial.run is not None
-        gains = not trial.scored or self._surely_beats(new, trial)
+        gains = not trial.scored or self._ranking.beats(new, trial, self.settings.tolerance)
         if gains and trial.scored:  # A run that trails must also be catching up.
-            gap = self._merit(self._ranked()[0]) - self._merit(new)
-            gains = not self._merit(new) - self._merit(trial) < _CATCHING_UP * gap
+            gap = self._ranking.merit(ranked(self._trials)[0]) - self._ranking.merit(new)
+            gains = not self._ranking.merit(new) - self._ranking.merit(trial) < _CATCHING_UP * gap
         trial.run.idle = 0 if gains or not self.noisy else trial.run.idle + 1
         if trial.scored and merit(new.individual) <= merit(trial.individual):
             return False
@@ -275,43 +274,8 @@ class StructureSearch(Engine):
         self._window = window
         return True
 
-    def _merit(self, trial: Trial) -> float:
-        return self._objective.merit(trial.individual.fitness.values)
-
-    def _beats(self, own: float, other: float, tolerance: float) -> bool:
-        return own > other + margin(other, self._origin, tolerance)
-
-    def _surely_beats(self, trial: Trial, other: Trial) -> bool:
-        """By over the tolerance and, under noise, the standard error of the difference."""
-        doubt, of = 0.0, self._objective.merit
-        gaps = [
-            of(tuple(own)) - of(tuple(other.scores[seed]))
-            for seed, own in trial.scores.items()
-            if seed in other.scores
-        ]
-        if len(gaps) > 1 and all(map(math.isfinite, gaps)):
-            doubt = float(np.std(gaps, ddof=1)) / math.sqrt(len(gaps))
-        return self._beats(self._merit(trial) - doubt, self._merit(other), self.settings.tolerance)
-
-    def _ranked(self, trials: Iterable[Trial] | None = None) -> list[Trial]:
-        """The scored trials, the fittest first. Of two that are equally fit, the smaller wins."""
-        scored = sorted((t for t in (self._trials if trials is None else trials) if t.scored), key=_size)
-        return sorted(scored, key=lambda trial: merit(trial.individual), reverse=True)
-
-    def _front(self, trials: Iterable[Trial], tolerance: float = 0.0) -> list[Trial]:
-        """The fittest of each size that beats all smaller ones by over `tolerance`, the smallest first."""
-        front: list[Trial] = []
-        for trial in sorted(self._ranked(trials), key=_size):
-            if not front or (
-                self._beats(self._merit(trial), self._merit(front[-1]), tolerance)
-                if tolerance
-                else merit(trial.individual) > merit(front[-1].individual)
-            ):
-                front.append(trial)
-        return front
-
     def _show(self, changed: list[Trial]) -> None:
-        shown = self._ranked(self._showing(self._ranked()))
+        shown = ranked(self._showing(ranked(self._trials)))
         if self._validation:
             shown = self._validated(self._validation, [trial for trial in changed if trial.scored]) or shown
         self.population[:] = self._shown = [trial.individual for trial in shown]
@@ -327,7 +291,7 @@ class StructureSearch(Engine):
             known.append(Trial(deepcopy(trial.individual), trial.size))
             known[-1].individual.fitness.values = validation.mean(found[index * count : (index + 1) * count])
             self._counts["validated"] += 1
-        return self._front(known, self.settings.tolerance)[::-1][: self.settings.size]
+        return self._ranking.front(known, self.settings.tolerance)[::-1][: self.settings.size]
 
     def state(self) -> dict[str, Any]:
         """All that has changed since construction, as plain data that `json` can write."""
@@ -339,7 +303,7 @@ class StructureSearch(Engine):
             "noisy": self.noisy,
             "steps": self.steps,
             "window": self._window,
-            "origin": self._origin,
+            "origin": self._ranking.origin,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -349,7 +313,11 @@ class StructureSearch(Engine):
         super().restore(state)
         self._shown = list(self.population)
         self._trials = [Trial.from_state(trial, self.individual_class) for trial in state["trials"]]
-        self._counts, self._window, self._origin = Counter(state["counts"]), state["window"], state["origin"]
+        self._counts, self._window, self._ranking.origin = (
+            Counter(state["counts"]),
+            state["window"],
+            state["origin"],
+        )
         self.noisy, self.steps = state["noisy"], state["steps"]
 
     def _migrated(self, state: dict[str, Any]) -> dict[str, Any]:
@@ -366,7 +334,3 @@ class StructureSearch(Engine):
             "window": [],
             "origin": 0.0,
         }
-
-
-def _size(trial: Trial) -> Size:
-    return trial.size

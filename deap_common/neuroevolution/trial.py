@@ -173,7 +173,7 @@ class _Epoch:
             if len(found) < len(vectors):
                 break
             run.tuner.tell(merits)
-            self.stalled = run.tuner.degenerate or self._stagnant(objective.merit(tuple(run.values)))
+            self.stalled = run.tuner.degenerate or self._stagnant(objective.merit(run.values))
             # A tie at a new record may be the highest score there is, so let the search look at it.
             if len(tops) > 1 and not run.written and merits[top] > job.bar:
                 break

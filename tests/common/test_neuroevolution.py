@@ -5,6 +5,7 @@ import json
 import pickle
 import random
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -89,17 +90,15 @@ def test_noise_without_a_seed_is_noticed_and_luck_does_not_win(encoding, quiet_c
 
 def test_smaller_differences_get_more_episodes(encoding):
     def episodes(noise):
-        seeds, own = [], np.random.default_rng(1)
-        search = begin(
-            encoding, lambda each, seed: seeds.append(seed) or (error(each)[0] + own.normal(0, noise),)
-        )
+        own = np.random.default_rng(1)
+        search = begin(encoding, lambda each, seed: (error(each)[0] + own.normal(0, noise),))
         return max(drive(search, 3)[1].select("nevals"))
 
     assert episodes(100) > 1.2 * episodes(0.001)
 
 
 def test_validation_picks_the_winner(encoding):
-    """Training pulls twice as far as validation wants, so the first networks validate best."""
+    """Validation wants 0, so training leads away from it."""
     validate = functools.partial(error, wanted=0 * WANTED)
     search = begin(encoding, error, validate=validate)
     population, _ = drive(search, 3, halloffame=(fame := tools.HallOfFame(1)))
@@ -146,6 +145,13 @@ def test_a_ration_ends_the_run_just_as_a_limit_does(encoding, function, allowed)
     assert allowed <= timed.evaluations <= allowed + 2
     drive(limited := begin(encoding, function), None, max_evaluations=timed.evaluations)
     assert limited.population == timed.population and limited.evaluations == timed.evaluations
+
+
+def test_threads_give_the_same_run(encoding):
+    drive(alone := begin(encoding, seeded_error, effort=32), 1)
+    with ThreadPoolExecutor(3) as threads:
+        drive(shared := begin(encoding, seeded_error, threads.map, effort=32, costly_seconds=1e-12), 1)
+    assert shared.state() == alone.state()
 
 
 def test_a_time_limit_cuts_a_generation_short(encoding):

@@ -98,6 +98,7 @@ class GymProblem:
         if self.steps < (least := _LEAST_EPISODES * environment.horizon):
             raise ValueError(f"steps must be at least {least:,}, which is {_LEAST_EPISODES} whole episodes")
         self.test_steps = max(min(self.steps // 30, _MOST_TEST_STEPS), environment.horizon)
+        self.unit = "steps" if settings.steps else "evaluations"
         self.no_islands = "islands cannot share `steps`: give --evaluations instead" if settings.steps else ""
 
         inputs = [f"x{index}" for index in range(environment.inputs)]

@@ -14,7 +14,7 @@ def policy_source(network: Network, environment: Environment) -> str:
         constants |= {"CENTRE": environment.centre, "SCALE": environment.scale}
         inputs = "(np.ravel(observation) - CENTRE) / SCALE"
     if is_discrete(actions):
-        action = f"int(np.argmax(outputs)) + {int(actions.start)}"
+        action = "int(np.argmax(outputs))" + (f" + {int(actions.start)}" if actions.start else "")
     else:
         constants |= {"LOW": environment.low, "HIGH": environment.high}
         action = (
