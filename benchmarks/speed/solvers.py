@@ -19,6 +19,7 @@ from timing import Row, best_times
 
 from deap_age import circuit
 from deap_age.circuit import Analysis, Circuit, Ngspice
+from deap_age.circuit.devices import catalogue
 from deap_age.circuit.devices.catalogue import DRIVING, RESISTIVE
 from deap_age.circuit.devices.terms import LAW, VALUES
 from deap_age.circuit.netlist.expression import Probe
@@ -107,6 +108,7 @@ def sweeps(library: Library, name: str, circuits: list[Circuit]) -> Iterator[Row
     yield row
     texts, reading, first = [each.to_spice() for each in circuits], [], []
     for attempt in range(3):
+        catalogue._stamps.clear()
         start = time.perf_counter()
         fresh = [Circuit.from_spice(f"{attempt} {text}") for text in texts]
         reading.append((middle := time.perf_counter()) - start)

@@ -45,7 +45,8 @@ def test_each_device_and_option_as_recorded(case):
             assert error <= 0.015 * np.ptp(theirs) + 1e-5 * np.abs(theirs).max() + 1e-9, measure
             assert np.median(np.abs(ours - theirs)) <= 0.002 * np.abs(theirs).max() + 1e-9, measure
         elif kind == "ac":
-            assert ours == pytest.approx(theirs.view(complex), rel=1e-3, abs=1e-14), measure
+            floor = 1e-7 if case["name"] == "gyrator" else 1e-14  # One of its pivots is replaced.
+            assert ours == pytest.approx(theirs.view(complex), rel=1e-3, abs=floor), measure
         elif kind == "noise":
             assert ours == pytest.approx(theirs, rel=1e-3, abs=0), measure
         else:
@@ -98,6 +99,12 @@ def test_a_picosiemens_stays_exact_beside_a_kilosiemens(middle):
     assert result.current("V1") == pytest.approx(-1e-12, rel=1e-9, abs=0)
 
 
+def test_the_gain_of_a_channel_at_its_threshold():
+    deck = "t\nI1 0 a 1p AC 1\nM1 a a 0 0 n\n.model n nmos(vto=1 kp=2m is=1e-25)\n.options gmin=1e-20"
+    result = Circuit.from_spice(deck).ac([1], simulator="builtin")
+    assert result.voltage("a") == pytest.approx(1 / np.sqrt(2 * 2e-3 * 1e-12), rel=0.01)
+
+
 def test_a_small_current_through_an_inductor():
     result = Circuit.from_spice("t\nV1 a 0 0.1\nL1 a b 1m\nR1 b 0 3meg").op(simulator="builtin")
     assert result.current("V1") == pytest.approx(-0.1 / 3e6, rel=1e-9, abs=0)
@@ -128,7 +135,7 @@ def test_distortion_of_a_thousandth():
 def test_a_tank_keeps_its_frequency_and_its_swing():
     times = np.linspace(0, 20 * np.pi * 1e-6, 201)
     result = Circuit.from_spice("t\nC1 o 0 1n ic=1\nL1 o 0 1m").tran(times, simulator="builtin", uic=True)
-    assert result.voltage("o")[0] == pytest.approx(np.cos(1e6 * times), abs=0.04)
+    assert result.voltage("o")[0] == pytest.approx(np.cos(1e6 * times), abs=0.015)
 
 
 def test_a_variant_does_not_depend_on_its_companions():

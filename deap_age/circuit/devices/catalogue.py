@@ -1,6 +1,7 @@
 """The device table. To add a device, write a module with its `KINDS`, and name it here."""
 
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -66,6 +67,13 @@ def _write(instance: Instance, builder: Builder) -> None:
     kind.expand(instance, builder)
 
 
+@lru_cache(maxsize=256)
+def _picker(wiring: tuple[int, ...], size: int) -> tuple[list[int], Any]:
+    constants = sorted(set(wiring))
+    picks = [n if at % COLUMNS <= D else size + constants.index(n) for at, n in enumerate(wiring)]
+    return constants, itemgetter(*picks)
+
+
 def _stamp(instance: Instance, options: Mapping[str, float]) -> _Stamp | None:
     """None for a device that some analysis lacks, since the message names it."""
     pins = tuple(str(pin + 1) for pin in range(len(instance.nodes)))
@@ -73,11 +81,10 @@ def _stamp(instance: Instance, options: Mapping[str, float]) -> _Stamp | None:
     _write(instance._replace(nodes=pins), alone)
     if alone.lacking:
         return None
-    constants, size = sorted(set(alone.wiring)), len(alone.nodes)
-    picks = [n if at % COLUMNS <= D else size + constants.index(n) for at, n in enumerate(alone.wiring)]
+    constants, wiring = _picker(tuple(alone.wiring), len(alone.nodes))
     inner = [name.removeprefix(instance.name) for name in alone.nodes][len(pins) + 1 :]
     place, tabulated = alone.places[instance.name], [at for at, _ in alone.tabulated]
-    return _Stamp(instance.model, inner, constants, itemgetter(*picks), alone.values, place, tabulated)
+    return _Stamp(instance.model, inner, constants, wiring, alone.values, place, tabulated)
 
 
 def expand(flat: Flat, nodes: dict[str, int], whole: bool = False) -> Builder:
@@ -92,6 +99,8 @@ def expand(flat: Flat, nodes: dict[str, int], whole: bool = False) -> Builder:
     builder, options = Builder(LAW_NUMBERS, nodes, flat.options), tuple(flat.options.items())
     builder.instances = {instance.name: instance for instance in flat.instances}
     for instance in flat.instances:
+        if instance.kind == "R" and linear.add_plain_resistor(instance, builder):
+            continue
         name, stamp = instance.name, None
         if instance.kind in "QMDJ":
             key = id(instance.model), len(instance.nodes), options, *instance.params.items()

@@ -101,6 +101,12 @@ def permuted(typing: Any, a: Any, order: Any) -> Any:
 
     def lower(context: Any, builder: Any, sig: Any, values: Any) -> Any:
         result, indices = values[0], builder.fptosi(values[1], ir.VectorType(ir.IntType(64), LANES))
+        if "+avx512f" in context.codegen().magic_tuple()[2].split(","):  # LLVM does not find it by itself.
+            kind, name = (
+                ir.FunctionType(result.type, [result.type, indices.type]),
+                "llvm.x86.avx512.permvar.df.512",
+            )
+            return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [result, indices])
         for at in map(_I32, range(LANES)):
             chosen = builder.extract_element(values[0], builder.extract_element(indices, at))
             result = builder.insert_element(result, chosen, at)

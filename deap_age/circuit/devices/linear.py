@@ -94,15 +94,20 @@ def _value(instance: Instance) -> float:
     return value
 
 
+def add_plain_resistor(instance: Instance, builder: Builder) -> bool:
+    """The short way, for most parts of most circuits. Says whether the resistor was such a one."""
+    given, nodes, (one, other) = instance.params, builder.nodes, instance.nodes
+    if len(given) > 1 or instance.model or not (ohms := given.get("value", 0)) > 0:
+        return False
+    a, b = nodes.setdefault(one, len(nodes)), nodes.setdefault(other, len(nodes))
+    builder.places[instance.name] = len(builder.values), _VALUE
+    builder.wiring += a, b, a, b, builder.laws["resistor"], CONDUCTS, 0, 1
+    builder.values.append(1 / ohms)
+    return True
+
+
 def _resistor(instance: Instance, builder: Builder) -> None:
     given = instance.params
-    if len(given) == 1 and (ohms := given.get("value", 0)) > 0 and not instance.model:  # Most parts are such.
-        nodes, (one, other) = builder.nodes, instance.nodes
-        a, b = nodes.setdefault(one, len(nodes)), nodes.setdefault(other, len(nodes))
-        builder.places[instance.name] = len(builder.values), _VALUE
-        builder.wiring += a, b, a, b, builder.laws[RESISTOR.name], CONDUCTS, 0, 1
-        builder.values.append(1 / ohms)
-        return
     if _value(instance) < 0:
         builder.lacking["noise"] = f"the noise of {instance.name}"
     law = RESISTOR if given.get("noisy", 1) else GAIN

@@ -124,6 +124,12 @@ def _respond(p: Row, v: Row, out: Outputs, setting: Setting) -> None:
 def _limit(p: Row, v: Row, old: Row) -> None:
     if lane_bits(absolute(v[GS] - old[GS]) + absolute(v[DS] - old[DS]) + absolute(v[BS] - old[BS]) > 0.05):
         threshold = _threshold(p, old[BS] - minimum(old[DS], 0.0))[0]
+        # Newton's method only halves the overdrive, so go to the one that gives the predicted current.
+        gate = old[GS] - minimum(old[DS], 0.0) - threshold
+        step = v[GS] - old[GS] - where(old[DS] < 0.0, v[DS] - old[DS], 0.0)
+        matched = sqrt(maximum(gate * (gate + 2.0 * step), 1e-4 * gate * gate)) - gate
+        falling = (gate > 0.0) & (absolute(old[DS]) > gate) & (step < -0.1 * gate)
+        v[GS] += where(falling, minimum(matched - step, 0.0), 0.0)
         v[GS], v[DS] = limit_channel(v[GS], v[DS], old[GS], old[DS], threshold)
         reverse = v[DS] < 0.0
         bulk, old_bulk = where(reverse, v[DRAIN], v[BS]), where(reverse, old[DRAIN], old[BS])
@@ -133,7 +139,7 @@ def _limit(p: Row, v: Row, old: Row) -> None:
 
 @inner
 def _start(p: Row, v: Row) -> None:
-    v[GS] = _threshold(p, v[BS])[0]
+    v[GS] = _threshold(p, v[BS])[0] + 0.1
     v[BS] = v[DRAIN] = v[BS] - 1.0
 
 

@@ -10,6 +10,8 @@ parallel copies would. A p-type device is an n-type one with every term turned r
 from collections import namedtuple
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -91,7 +93,12 @@ def fields(names: Iterable[str]) -> Any:
 
 def in_order(names: Any, given: Mapping[str, float]) -> list[float]:
     """Values by their `fields`. Those that are not given, such as what `adjust` derives, are 0."""
-    return [given.get(name.rstrip("_"), 0.0) for name in names._fields]
+    return [*map(given.get, _spelling(type(names)), repeat(0.0))]
+
+
+@cache
+def _spelling(names: Any) -> list[str]:
+    return [name.rstrip("_") for name in names._fields]
 
 
 def card(instance: Instance, defaults: Mapping[str, float], options: Mapping[str, float]) -> dict[str, float]:

@@ -33,7 +33,7 @@ from ..devices.lanes import (
 from ..devices.terms import CONDUCTS, LEAK, STORES, A, B, Outputs
 from .pattern import SIZE, SLOTS, SOURCES, TERMS, Integers, Plan, record
 from .sparse import solve, solve_transposed
-from .system import FIELDS, Floats, System, allocate, along, assemble, gather
+from .system import Floats, System, allocate, along, assemble, gather
 
 Complexes = NDArray[np.complex128]
 
@@ -143,7 +143,7 @@ def respond(
     two rows are instead the first probe's noise, in V²/Hz, and that over the squared gain from the signals.
     """
     system = allocate(plan, 0, np.empty(0, np.float32), phasor_count(plan) + 2 * signed(plan[SIZE]))
-    phasors, count = phasors_at(system.plan, system.spare), FIELDS * signed(plan[TERMS])
+    phasors, count = phasors_at(system.plan, system.spare), outputs.shape[2] * signed(plan[TERMS])
     excited, rows = after(phasors.adjoint, system.plan.size), 2 if noisy else len(probes)
     data = np.empty((len(variants), rows, len(hertz)), np.complex128)
     sound, lanes = np.empty(len(variants), np.bool_), np.empty(3 * LANES, np.int64)
@@ -163,7 +163,7 @@ def respond(
             cases[at], places[at], targets[at] = own, variants[own] * count, own * rows * len(hertz) + point
             scalars(system.kelvin)[at] = hertz[point]
         if new_variant:
-            gather(system.out.current, scalars(outputs), places, count if noisy else 4 * system.plan.terms)
+            gather(system.out.current, scalars(outputs), places, count)
             assemble_both(system)
         if new_case:
             excite(system.plan, excited, signals, cases)

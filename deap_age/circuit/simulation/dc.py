@@ -27,10 +27,11 @@ from ..devices.lanes import (
     scalars,
     signed,
 )
-from ..devices.terms import ZERO_CELSIUS
+from ..devices.terms import NOISY, ZERO_CELSIUS
 from . import newton
 from .pattern import LOOP, Integers
 from .system import (
+    CAPACITANCE,
     FIELDS,
     TEMPERATURE,
     Floats,
@@ -123,7 +124,7 @@ def _keep(system: System, sweep: Sweep, variant: int, step: int, lane: int) -> N
             x[LANES * sweep.probes[probe, 0]] - x[LANES * sweep.probes[probe, 1]]
         )
     if sweep.detail:
-        count = FIELDS * system.plan.terms
+        count = sweep.outputs.shape[2] * system.plan.terms
         scatter(
             after(scalars(sweep.outputs), (variant * steps + step) * count), system.out.current, lane, count
         )
@@ -181,7 +182,7 @@ def _solve_curves(system: System, variants: Variants, sweep: Sweep, first: int, 
                 _predict(system, sweep.steps, past, curve, step, last, way == newton.EXTRAPOLATE)
                 for unknown in range(size):
                     system.x[unknown] = where(mask_of(pending), system.x[unknown], saved[unknown])
-            pending &= ~newton.attempt(system, pending, way, saved)
+            pending &= ~newton.attempt(system, pending, way, saved, sweep.detail > 0)
             if way == newton.EXTRAPOLATE and pending:
                 # Go on as far as all points converged, or else with just the next point of each curve.
                 leading = 0
@@ -229,7 +230,8 @@ def solve(
     for variant in range(len(temps)):
         converged[variant] = effort == NO_SOLUTION or not plan[LOOP]
     states, data = np.empty((len(temps), len(steps), size)), np.empty((len(temps), len(probes), len(steps)))
-    outputs = np.empty((len(temps) if detail else 0, len(steps), FIELDS, system.plan.terms))
+    fields = FIELDS if detail == NOISY else CAPACITANCE + 1
+    outputs = np.empty((len(temps) if detail else 0, len(steps), fields, system.plan.terms))
     sweep = Sweep(swept, steps, guess, probes, effort, detail, converged, states, data, outputs)
     for first in range(0, len(temps), LANES):
         _solve_curves(system, Variants(plan, values, temps, tables), sweep, first, items(chosen))

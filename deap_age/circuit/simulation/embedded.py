@@ -13,7 +13,7 @@ from .adjoint import Indices, Request
 from .analysis import Analysis
 from .equations import Equations
 from .pattern import PERTURBATION, Integers
-from .system import AT_REST, NO_SWEEP, TEMPERATURE, Floats, Variants
+from .system import AT_REST, FIELDS, NO_SWEEP, TEMPERATURE, Floats, Variants
 
 NO_PROBES = np.empty((0, 2), np.uint32)
 NO_GUESS, _ONE_STEP, _NO_SIGNALS = np.empty((0, 0)), np.zeros(1), np.empty((0, 0), complex)
@@ -33,7 +33,7 @@ class Effort(NamedTuple):
     """The most that a transient may try."""
 
 
-THOROUGH = Effort()
+THOROUGH = Effort(tolerance=5e-6)
 
 
 @functools.lru_cache(maxsize=256)
@@ -57,7 +57,7 @@ class Sweep:
     states: Floats
     data: Floats
     outputs: Floats
-    """[variant, step, field, term], if any detail was asked for."""
+    """[variant, step, field, term], if any detail was asked for. The fields of noise come only with that."""
 
     def slopes(self, request: Request) -> Floats:
         """The derivatives [row, slope], for cases that are variants. `adjoint.Work` has their order."""
@@ -169,6 +169,8 @@ def respond(
     """Run an `ac` analysis, or a `noise` analysis of the first probe."""
     _check(bias.equations, kind)
     noisy = kind == "noise"
+    if not len(bias.outputs) or (noisy and bias.outputs.shape[2] < FIELDS):
+        raise ValueError(f"the operating point lacks the detail for {kind}")
     sound, data = ac.respond(bias.equations.plan, bias.outputs, variants, signals, hertz, probes, noisy)
     biased, mode = bias.converged[variants], adjoint.NOISE if noisy else adjoint.AC
     if not all(sound.tolist()) and (biased & ~sound).any():

@@ -84,7 +84,7 @@ def _load(system: System, detail: int, strength: Real, rate: Real) -> None:
 
 
 @inlined
-def _follow(system: System, lanes: int) -> Real:
+def _follow(system: System, lanes: int, unlimited: float) -> Real:
     """Move the held controls after the unknowns, by limited steps. Returns the longest unlimited step."""
     plan, longest = system.plan, broadcast(0.0)
     for index in range(plan.header[LEADERS]):
@@ -93,7 +93,7 @@ def _follow(system: System, lanes: int) -> Real:
         system.old[at], system.held[at] = system.held[at], across(system.x, term)
         step = absolute(system.held[at] - system.old[at])
         longest = maximum(step * 1e4 if term[FLAGS] & AMPERES else step, longest)
-    for index in range(plan.header[DEVICES] if lane_bits(longest > _UNLIMITED) & lanes else 0):
+    for index in range(plan.header[DEVICES] if lane_bits(longest > unlimited) & lanes else 0):
         at = plan.devices[index]
         p = after(system.p, record(plan, at)[FIRST_VALUE])
         catalogue.limit(record(plan, at)[LAW], (p, after(system.held, at), after(system.old, at)))
@@ -102,14 +102,23 @@ def _follow(system: System, lanes: int) -> Real:
 
 @inner
 def iterate(
-    system: System, lanes: int, iterations: int, shunt: Real, strength: Real, rate: Real, time: Real
+    system: System,
+    lanes: int,
+    iterations: int,
+    shunt: Real,
+    strength: Real,
+    rate: Real,
+    time: Real,
+    fine: bool,
 ) -> int:
     """Iterate some lanes from the held controls; return those that converge. The others are left alone.
 
-    The aids are a `shunt` conductance from each node to ground, and the `strength` of the sources.
+    The aids are a `shunt` conductance from each node to ground, and the `strength` of the sources. Small
+    signals need a `fine` solution, as the gain of a channel at its threshold is all in the last microvolts.
     """
     plan, x, active, converged = system.plan, system.x, lanes, 0
     detail = DYNAMIC if lane_bits(rate > 0.0) else STATIC
+    ordinary, step = broadcast(_TRANSIENT_TOLERANCE if detail else _TOLERANCE), broadcast(1.0)
     for _ in range(iterations):
         respond(
             system,
@@ -133,7 +142,9 @@ def iterate(
             x[unknown] = where(moving, moved_to, x[unknown])
             moved, level = moved + absolute(system.change[unknown]), level + absolute(x[unknown])
         # Once the controls are still, the equations are linear, and another round only mends rounding.
-        still = _follow(system, active) < (_TRANSIENT_TOLERANCE if detail else _TOLERANCE)
+        tolerance = minimum(maximum(0.05 * step, 1e-6), _TOLERANCE) if fine else ordinary
+        step = _follow(system, active, _UNLIMITED)
+        still = step < tolerance
         settled = (moved < where(mask_of(sound), 0.01, 1e-12) * level + 1e-9) & (level < _FARTHEST)
         converged |= active & lane_bits(still & settled)
         active &= ~converged & lane_bits(moved < math.inf)
@@ -161,7 +172,7 @@ EXTRAPOLATE, CONTINUE, START_COLD, STEP_GMIN, STEP_SOURCES = range(5)
 
 
 @inlined
-def attempt(system: System, lanes: int, way: int, saved: Row) -> int:
+def attempt(system: System, lanes: int, way: int, saved: Row, fine: bool) -> int:
     """Solve some lanes for DC in one way; return those that converge.
 
     The last two walk from an easy circuit, shunted or unpowered, to the real one, in steps that adapt.
@@ -180,7 +191,7 @@ def attempt(system: System, lanes: int, way: int, saved: Row) -> int:
         )
         strength = trying if way == STEP_SOURCES else zero + 1.0
         iterations = 12 if way == EXTRAPOLATE else 50 if way == CONTINUE else 30 if step else 100
-        converged = iterate(system, lanes, iterations, shunt, strength, zero, zero)
+        converged = iterate(system, lanes, iterations, shunt, strength, zero, zero, fine)
         solved |= converged & lane_bits(trying >= 1.0)
         good = mask_of(converged)
         reached = where(good, trying, reached)
@@ -202,4 +213,4 @@ def approach(system: System, solved: Row) -> None:
     plan = system.plan
     for index in range(plan.header[LEADERS]):
         system.held[plan.leaders[index]] = across(solved, record(plan, plan.leaders[index]))
-    _follow(system, ALL_LANES)
+    _follow(system, ALL_LANES, 10 * _UNLIMITED)

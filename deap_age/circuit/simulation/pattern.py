@@ -142,9 +142,10 @@ def _living(graph: _Graph, sets: Row, index: int) -> int:
 
 
 @inlined
-def _price(graph: _Graph, pivot: int) -> None:
+def _price(graph: _Graph, pivot: int, touched: int) -> None:
+    """Among equals, the one `touched` longest ago goes first, so that the processor can overlap the steps."""
     fill = (_living(graph, graph.rows, pivot) - 1) * (_living(graph, graph.columns, pivot) - 1)
-    graph.cost[pivot] = (graph.rank[pivot] << 40) + fill
+    graph.cost[pivot] = (graph.rank[pivot] << 56) + (fill << 16) + touched
 
 
 @inlined
@@ -203,7 +204,7 @@ def _eliminate(graph: _Graph) -> tuple[int, int]:
     """Choose the order and add the fill. Returns the numbers of entries and of products."""
     words, entries, products = graph.words, 0, 0
     for unknown in range(1, graph.size):
-        _price(graph, unknown)
+        _price(graph, unknown, 0)
     graph.cost[0], graph.position[0] = _DONE, graph.size
     for step in range(graph.size - 1):
         least = _DONE
@@ -224,7 +225,7 @@ def _eliminate(graph: _Graph) -> tuple[int, int]:
                     if other:
                         for at in range(words):
                             sets[other * words + at] |= sets[pivot * words + at] & graph.alive[at]
-                        _price(graph, other)
+                        _price(graph, other, step + 1)
     return entries, products
 
 

@@ -83,12 +83,12 @@ def clear(row: Row, count: int) -> None:
 
 @helper
 def allocate(packed: Integers, values: int, tables: NDArray[np.float32], spare: int) -> System:
-    """A system whose vectors are 0, but for its values and its spare ones."""
+    """A system whose vectors are 0, but for its values, its matrices and its spare ones."""
     plan = unpack(packed)
     size, count, slots = plan.size, plan.terms, signed(plan.header[SLOTS])
     own = SCRATCH + 1 + 4 * size + (3 + FIELDS) * count + 2 * slots
     memory = aligned(own + values + spare, LANES, np.float64)
-    clear(reals(memory), own)
+    clear(reals(memory), own - 2 * slots)
     unknowns = after(reals(memory), SCRATCH + 1)
     terms = after(unknowns, 4 * size)
     matrix = after(terms, (3 + FIELDS) * count)
@@ -200,7 +200,7 @@ def linearise(system: System, detail: int, lanes: int, time: Real) -> None:
     """Set all terms' outputs at the unknowns as they are, with their scales. Sources keep their currents."""
     plan, out = system.plan, system.out
     clear(out.conductance, (FIELDS - 2 if detail == NOISY else CAPACITANCE) * plan.terms)
-    for term in range(plan.terms):
+    for term in range(plan.terms if detail == NOISY else 0):
         out.exponent[term] = broadcast(1.0)
     hold(system)
     respond(system, system.p, 0, signed(plan.header[DEVICES]), out, detail, lanes, time)

@@ -222,7 +222,7 @@ def _integrate(system: System, variants: Variants, course: Course, first: int, c
         # Where a shorter step would not help, Newton's method gets the patience of an operating point.
         short = step <= _SHORTEST * stop
         iterations = 100 if lane_bits(short | (time <= course.settling)) & running else 12
-        solved = newton.iterate(system, running, iterations, zero, zero + 1.0, rate, time)
+        solved = newton.iterate(system, running, iterations, zero, zero + 1.0, rate, time, np.bool_(False))
 
         error, least = zero, _QUIET * liveliest
         for unknown in range(size):
