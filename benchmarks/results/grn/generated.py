@@ -13,6 +13,7 @@ CASES = [
     ("10 genes, knockouts", 20, 16_000, "default", {"series": 0}),
     ("10 genes, 5 series and knockouts", 20, 16_000, "default", {}),
     ("30 genes, 10 series", 3, 48_000, "default", {"genes": 30, "series": 10, "knockouts": 0}),
+    ("100 genes, knockouts", 3, 32_000, "default", {"genes": 100, "series": 0}),
 ]
 
 
@@ -25,10 +26,17 @@ def measure(network: int, evaluations: int, form: str, settings: dict[str, int])
 
 
 if __name__ == "__main__":
-    print("| Data | Networks | Evaluations | AUPR: mean (range) | Ridge regression |\n|---|---|---|---|---|")
+    print(
+        "| Data | Networks | Evaluations | AUPR: mean (range) | Ridge regression | z-score |\n"
+        + "|---" * 6
+        + "|"
+    )
     for label, count, *case in CASES:
         runs = [measure(network, *case) for network in range(101, 101 + count)]
         areas = [run["aupr"] for run in runs]
         ours = f"{statistics.mean(areas):.2f} ({min(areas):.2f} to {max(areas):.2f})"
-        peer = f"{statistics.mean(run['ridge_aupr'] for run in runs):.2f}" if "ridge_aupr" in runs[0] else ""
-        print(f"| {label} | {count} | {case[0]:,} | {ours} | {peer} |", flush=True)
+        peers = " | ".join(
+            f"{statistics.mean(run[key] for run in runs):.2f}" if key in runs[0] else ""
+            for key in ("ridge_aupr", "zscore_aupr")
+        )
+        print(f"| {label} | {count} | {case[0]:,} | {ours} | {peers} |", flush=True)
