@@ -21,10 +21,10 @@ from deap_common.neuroevolution.trial import Trial
 from deap_common.search import drive
 
 
-def _encoding(population: Sequence[Any], nset: NodeSet) -> Encoding:
+def _encoding(population: Sequence[Any], nset: NodeSet, **choices: float) -> Encoding:
     for individual in population:
         nset.check(structure_of(individual))
-    return Encoding(type(population[0]) if population else None, nset.activation)
+    return Encoding(type(population[0]) if population else None, nset.activation, **choices)
 
 
 class EANT(GrowingSearch):
@@ -71,7 +71,8 @@ class PaperEANT(StructureSearch):
         **changes: Any,
     ) -> None:
         settings = (settings or NeuroSettings(effort=100)).replace(**changes)
-        super().__init__(population, toolbox, _encoding(population, nset), toolbox.evaluate, settings)
+        encoding = _encoding(population, nset, ageing=0.9)  # Its parents have had only an epoch or two.
+        super().__init__(population, toolbox, encoding, toolbox.evaluate, settings)
         self.cxpb, self.mutpb, self.protection = cxpb, mutpb, protection
         self.mutations = mutations or [
             functools.partial(grow, nset=nset) for grow in (mutAddLink, mutAddSubgenome)
@@ -84,10 +85,14 @@ class PaperEANT(StructureSearch):
             parents = _diverse(self._trials)[: self.settings.size // 2]
             chosen = set(map(id, parents))
             self._trials = [t for t in self._trials if id(t) in chosen or t.age < self.protection]
-            for _ in range(self.settings.size - len(self._trials)):
+            present = [trial.individual for trial in self._trials]
+            for _ in range(self.settings.size - len(present)):
                 child = self._child(parents)
-                if not any(equivalent(child, trial.individual) for trial in self._trials):
-                    self._trials.append(Trial(child))
+                if not any(equivalent(child, other) for other in present):
+                    present.append(child)
+                    # Untuned, it would tie with its parent, and such copies would crowd out all else.
+                    self._trials.append(trial := Trial())
+                    self._start(trial, self.encoding.structure(child))
         self._trials += unscored
         for trial in self._trials:
             trial.age += 1

@@ -28,16 +28,16 @@ from deap_common.tuning import Floats
 
 Mutation = Callable[[Any], tuple[Any]]
 
-_AGEING, _OLDEST_STEP = 0.3, 0.1
-"""Tuning shrinks a gene's step by the first, down to the second, so that it moves less beside new ones."""
+_OLDEST_STEP = 0.1
+"""Tuning shrinks a gene's step, down to this, so that it moves less beside new genes."""
 
 
 class _Space:
-    def __init__(self, template: Any) -> None:
-        self.template = template
+    def __init__(self, template: Any, ageing: float) -> None:
+        self.template, self.ageing = template, ageing
 
     def __reduce__(self) -> Any:
-        return _Space, (self.template,)
+        return _Space, (self.template, self.ageing)
 
     @functools.cached_property
     def _free(self) -> list[tuple[int, Any, Any, float]]:
@@ -57,17 +57,17 @@ class _Space:
         for (index, _, locus, step), weight in zip(
             self._free, [] if vector is None else vector.tolist(), strict=False
         ):
-            genome[index] = make(locus, weight, max(step * _AGEING, min(step, _OLDEST_STEP)))
+            genome[index] = make(locus, weight, max(step * self.ageing, min(step, _OLDEST_STEP)))
         return genome
 
 
 class Encoding:
-    """A layout is a genome's JSON, and the fitness function is given individuals."""
+    """A layout is a genome's JSON, and the fitness function is given individuals. A run scales steps by `ageing`."""
 
     writes_slowly = False
 
-    def __init__(self, individual_class: Any, activation: str = "tanh") -> None:
-        self.individual_class, self.activation = individual_class, activation
+    def __init__(self, individual_class: Any, activation: str = "tanh", ageing: float = 0.3) -> None:
+        self.individual_class, self.activation, self.ageing = individual_class, activation, ageing
 
     def subject(self, individual: Any) -> Any:
         return individual
@@ -95,7 +95,7 @@ class Encoding:
         return Structure(Genome(individual).to_json(), self.size(individual), *columns)
 
     def space(self, layout: Any) -> _Space:
-        return _Space(self.individual_class(Genome.from_json(layout)))
+        return _Space(self.individual_class(Genome.from_json(layout)), self.ageing)
 
 
 class Breeder:
