@@ -1,16 +1,56 @@
 """Cutting an evolved circuit down to the parts that matter."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
+from ..devices.kit import Design
+from ..goals.standing import Standing, standing
 from ..netlist.parts import Element
 from ..netlist.wiring import floating, short_circuit
 from ..problem.specification import FAILED, Specification
 from ..simulation.circuit import Circuit, Simulator
-from .reduction import Reducer, is_passive
+from .limits import by_hits, wants_accuracy
+from .parts import misfits, rounded
+from .reduction import Reducer
 
 _NEGLIGIBLE = 1e-4
 """Errors that differ by less than this share of a goal's resolution are not told apart."""
+_AIM_ALLOWANCE = 1e-3
+"""The rise of a solved design's loss that is allowed where it has an aim: 1% of that aim."""
+
+
+class _Standard:
+    """What a circuit achieves, and so what its edits must keep."""
+
+    def __init__(self, circuit: Circuit, spec: Specification, allowance: float, simulator: Simulator) -> None:
+        self.spec, self.allowance, self.simulator = spec, allowance, simulator
+        self.design = spec.design(circuit)
+        self.score = spec.score(spec.observe(circuit, simulator))
+        self.met = self.score.hits == spec.points and not by_hits(spec.sheet)
+
+    def _standing(self, design: Design) -> Standing:
+        with np.errstate(all="ignore"):
+            return standing(self.spec.sheet, design)
+
+    def kept_by(self, circuit: Circuit, share: float = 1.0) -> bool:
+        """Whether an edit loses no hit, and takes at most a share of the allowance."""
+        spec, before, limit = self.spec, self.score, 1 + share * self.allowance
+        after, noise = spec.score(spec.observe(circuit, self.simulator)), _NEGLIGIBLE * spec.weight * spec.resolution
+        if after == FAILED or after.hits < before.hits:
+            return False
+        close = (
+            after.koza <= before.koza * limit + noise.sum()
+            and after.squared_error <= before.squared_error * limit**2 + noise @ noise
+        )
+        if not self.met or (wants_accuracy(spec.sheet) and not close):
+            return bool(close)
+        old, new = self._standing(self.design), self._standing(spec.design(circuit))
+        if not old.solved:
+            return bool(new.solved or (close and new.loss <= old.loss + share * self.allowance))
+        aims = any(goal.aim for goal in spec.goals)
+        return new.solved and (not aims or new.loss <= old.loss + _AIM_ALLOWANCE)
 
 
 def prune(
@@ -18,37 +58,46 @@ def prune(
 ) -> Circuit:
     """A circuit of fewer parts that loses no hit, and whose errors grow by at most `allowance` in all.
 
-    Parts are merged, removed or shorted, and values rounded. Every edit is simulated, at a cost of
-    a few simulations a part.
+    Parts are merged, removed or shorted, and values rounded; a fixed topology is only rounded. Every edit is
+    simulated. A circuit that meets its whole datasheet must go on meeting it, and may use all of its tolerances.
     """
-    before = spec.score(spec.observe(circuit, simulator))
-    if before == FAILED:
+    standard = _Standard(circuit, spec, allowance, simulator)
+    if standard.score == FAILED:
         return circuit
+    if spec.dset.kit.topology is None:
+        circuit = spec.with_parts(circuit, _fewer(circuit, standard))
+    design = spec.design(circuit)
+    for digits in (3, 4, 5, 6, 8):
+        if (shorter := rounded(spec.sheet, design, digits)).key == design.key:
+            break
+        if standard.kept_by(spec.circuit(shorter)):
+            return spec.circuit(shorter)
+    return circuit
+
+
+def _fewer(circuit: Circuit, standard: _Standard) -> list[Element]:
+    spec = standard.spec
     reducer, parts = Reducer(spec.dset), spec.parts(circuit)
-    noise = _NEGLIGIBLE * spec.weight * spec.resolution
-    koza_noise, squared_noise = float(noise.sum()), float(noise @ noise)
+    tried: set[tuple[str, ...]] = set()
 
-    def faults(trial: list[Element]) -> int:
-        elements = [*spec.bench.netlist.elements, *trial]
-        return len(floating(elements)) + bool(short_circuit(elements))
+    def flaws(trial: list[Element]) -> tuple[int, int]:
+        elements, design = [*spec.bench.netlist.elements, *trial], spec.design(spec.with_parts(circuit, trial))
+        return len(floating(elements)) + bool(short_circuit(elements)), len([*misfits(spec.sheet, design)])
 
-    def adopt(trial: list[Element], share: float = 1.0) -> bool:
-        nonlocal parts
-        if faults(trial) > faults(parts):
+    def adopt(trial: list[Element], share: float) -> bool:
+        nonlocal parts, present
+        if (key := (str(share), *map(Element.to_spice, trial))) in tried:
             return False
-        after = spec.score(spec.observe(spec.with_parts(circuit, trial), simulator))
-        limit = 1 + share * allowance
-        if (
-            after.hits < before.hits
-            or after.koza > before.koza * limit + koza_noise
-            or after.squared_error > before.squared_error * limit**2 + squared_noise
-        ):
+        tried.add(key)
+        found = flaws(trial)
+        if any(map(int.__gt__, found, present)) or not standard.kept_by(spec.with_parts(circuit, trial), share):
             return False
-        parts = trial
+        parts, present = trial, found
         return True
 
+    present, original = flaws(parts), parts
     # What costs nothing goes first, so that the allowance is left for the rest.
-    for share in (0.01, 1.0):
+    for share in (1.0,) if standard.met and not wants_accuracy(spec.sheet) else (0.01, 1.0):
         count = len(parts) + 1
         while len(parts) < count:
             count = len(parts)
@@ -56,9 +105,9 @@ def prune(
                 adopt(fewer, share)
             for name in [part.name for part in sorted(parts, key=_likely_idle_first)]:
                 any(adopt(trial, share) for trial in _without(name, parts, reducer))
-    any(adopt([_rounded(part, digits, reducer.allows) for part in parts]) for digits in (3, 4, 5, 6, 8))
-    adopt(reducer.renumbered(parts))
-    return spec.with_parts(circuit, parts)
+    if parts is not original:
+        adopt(reducer.renumbered(parts), 1.0)
+    return parts
 
 
 def _likely_idle_first(part: Element) -> tuple[bool, float]:
@@ -75,11 +124,3 @@ def _without(name: str, parts: list[Element], reducer: Reducer) -> Iterator[list
         ends = part.nodes if len(part.nodes) == 2 else (part.nodes[0], part.nodes[2])
         if (wired := reducer.shorted(parts, replace(part, nodes=ends))) is not None:
             yield reducer.without_strays(wired)
-
-
-def _rounded(part: Element, digits: int, allows: Callable[[Element], bool]) -> Element:
-    params = {key: float(f"{value:.{digits}g}") for key, value in part.params.items()}
-    if not is_passive(part):
-        return replace(part, params=params)
-    rounded = replace(part, value=float(f"{part.value:.{digits}g}"))
-    return rounded if allows(rounded) or not allows(part) else part

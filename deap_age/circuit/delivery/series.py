@@ -3,7 +3,7 @@
 import itertools
 import math
 import random
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from ..goals.series import SERIES
@@ -11,6 +11,7 @@ from ..netlist.names import unknown
 from ..netlist.parts import Element
 from ..problem.specification import Specification
 from ..simulation.circuit import Circuit, Simulator
+from .parts import excess, frozen
 from .reduction import Reducer, is_passive
 
 
@@ -53,17 +54,22 @@ def snap(
     """A circuit whose values are those of a series, or of one for each of R, C and L.
 
     It searches the neighbouring values, in at most about `simulations`, for the most hits and the least
-    error. If hits are still lost, the parts that are to blame become two each.
+    error. If hits are still lost, the parts that are to blame become two each, as far as the limits on parts allow.
     """
     chosen = dict.fromkeys("RCL", series) if isinstance(series, str) else series
     for name in set(chosen.values()) - SERIES.keys():
         raise ValueError(unknown("series", name, SERIES))
-    reducer, exact = Reducer(spec.dset), spec.parts(circuit)
+    reducer, exact, still = Reducer(spec.dset), spec.parts(circuit), frozen(spec.dset.kit)
     choices = {
         at: [replace(part, value=value) for value in _near(part, chosen[part.kind], reducer)[:6]]
         for at, part in enumerate(exact)
-        if is_passive(part) and part.kind in chosen
+        if is_passive(part) and part.kind in chosen and part.name.lower() not in still
     }
+    if all(math.isclose(own[0].value or 0, exact[at].value or 0) for at, own in choices.items()):
+        return circuit
+
+    def breaches(parts: Iterable[Element]) -> list[str]:
+        return [*excess(spec.sheet, spec.design(spec.with_parts(circuit, parts)))]
 
     def cost(parts: list[Element]) -> tuple[int, float]:
         score = spec.score(spec.observe(spec.with_parts(circuit, parts), simulator))
@@ -82,13 +88,17 @@ def snap(
         if trial != best and (price := cost(trial)) < least:
             best, least = trial, price
 
-    if least[0] > aim[0]:
+    if least[0] > aim[0] and spec.dset.kit.topology is None:
         groups = [_pair(p, chosen[p.kind], reducer) if at in choices else [p] for at, p in enumerate(exact)]
         floor = max(aim[0], cost([*itertools.chain(*groups)])[0])
         for at, singles in choices.items():
             trials = [[*groups[:at], [single], *groups[at + 1 :]] for single in singles[:2]]
             price, number = min((cost([*itertools.chain(*trial)]), n) for n, trial in enumerate(trials))
             groups = trials[number] if price[0] <= floor else groups
+        for at in choices:
+            single = [*groups[:at], [best[at]], *groups[at + 1 :]]
+            if (found := breaches(itertools.chain(*groups))) and breaches(itertools.chain(*single)) != found:
+                groups = single
         if cost(paired := reducer.renumbered(itertools.chain(*groups)))[0] < least[0]:
             best = paired
     return spec.with_parts(circuit, best)

@@ -7,11 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from deap_common.genome import PENALTY
+
+from ..goals.datasheet import PART_TOLERANCES
+from ..goals.schedule import everything
+from ..goals.trial import Builds
+from ..goals.variation import Variation
 from ..problem.specification import Score, Specification
 from ..simulation.circuit import Circuit, Simulator
-from .reduction import is_passive
-
-PART_TOLERANCES = {"R": 0.01, "C": 0.05, "L": 0.05}
+from .builds import simulated, stated_curves
+from .limits import Limits
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,13 @@ class Spread:
     """What the goals measure, [build, point], in the builds that converged."""
     solved: float
     """The share of builds that hit every point."""
+
+    @staticmethod
+    def of(spec: Specification, tolerances: Mapping[str, float], values: NDArray[np.float64]) -> "Spread":
+        """From what the goals measure [build, point], which is NaN where a build has no such measure."""
+        scores = [spec.score(row) for row in values]
+        solved = sum(score.hits == spec.points for score in scores) / len(scores)
+        return Spread(tolerances, scores, values[[score.koza < PENALTY for score in scores]], solved)
 
     def summary(self) -> dict[str, Any]:
         """The figures as plain data."""
@@ -56,15 +68,11 @@ def spread(
     tolerances = tolerance if isinstance(tolerance, Mapping) else dict.fromkeys("RCL", tolerance)
     if builds < 1 or not all(0 <= share < 1 for share in tolerances.values()):
         raise ValueError("builds must be at least 1, and a tolerance a fraction from 0 to below 1")
-    parts = spec.parts(circuit)
-    shares = np.array([tolerances.get(part.kind, 0) if is_passive(part) else 0 for part in parts])
-    observed = []
-    for factors in 1 + shares * np.random.default_rng(seed).uniform(-1, 1, (builds, len(parts))):
-        built = [
-            replace(part, value=part.value and part.value * factor)
-            for part, factor in zip(parts, factors.tolist(), strict=True)
-        ]
-        observed.append(spec.observe(spec.with_parts(circuit, built), simulator))
-    scores = [spec.score(values) for values in observed]
-    values = np.reshape([values for values in observed if values is not None], (-1, len(spec.lower)))
-    return Spread(tolerances, scores, values, sum(score.hits == spec.points for score in scores) / builds)
+    sheet, design, limits = spec.sheet, spec.design(circuit), Limits.of(spec.sheet)
+    variation = Variation(sheet.kit, design, replace(spec.rules, part_tolerance=tolerances))
+    passive = [bool(sheet.kit.components[design.kinds[each.parts[0]]].passive) for each in variation.sources]
+    drawn = Builds(variation, variation.draw(design, builds, seed) * passive)
+    with np.errstate(all="ignore"):
+        batches = simulated(limits, everything(sheet), design, drawn, simulator)
+        values = np.vstack([stated_curves(limits, trial, len(rows)) for rows, trial in batches])
+    return Spread.of(spec, tolerances, values)

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ...netlist.netlist import Netlist
-from ...netlist.numbers import write_number
 from ...netlist.parts import Element
+from ..wording import quantity
 
 N_TYPE, P_TYPE = ("npn", "nmos", "njf"), ("pnp", "pmos", "pjf")
 TRANSISTORS = N_TYPE + P_TYPE
@@ -94,12 +94,6 @@ def part_of(element: Element, symbol: Symbol, usual_bulk: Mapping[str, str], fai
 
 def clipped(text: str) -> str:
     return text if len(text) <= _LONGEST_LINE else text[: _LONGEST_LINE - 1] + "…"
-
-
-def quantity(value: float, unit: str = "") -> str:
-    """Three digits with an SI prefix, such as `4.7 kΩ`; with no unit, `4.7k`."""
-    text = write_number(value, 3).replace("Meg", "M").replace("u", "µ")
-    return re.sub(r"(?<=\d)(?=[a-zA-Zµ]?$)", " ", text) + unit if unit else text
 
 
 def _lines(element: Element, shape: str) -> list[str]:

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from ...netlist.names import GROUND
 from ...netlist.parts import Element
+from ..wording import quantity
 from .conventions import Conventions, find_rails
 from .notes import write_notes
-from .parts import TRANSISTORS, Part, Symbol, clipped, part_of, quantity
+from .parts import TRANSISTORS, Part, Symbol, clipped, part_of
 from .placement import arrangements
 from .routing import Step
 from .shapes import Flag, Label, Pose
