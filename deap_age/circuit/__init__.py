@@ -5,11 +5,14 @@ from .coding.decode import decode
 from .coding.devices import CircuitSet, device_set
 from .coding.encode import encode
 from .coding.topology import fixed_topology
-from .delivery.choice import Verdict, choose, confirm, finish, finish_front
+from .delivery.choice import choose, finish, finish_front
 from .delivery.plots import plot_front, plot_goal
+from .delivery.policy import may_end
 from .delivery.pruning import prune
+from .delivery.results import Delivery, deliver
 from .delivery.series import snap
 from .delivery.spread import Spread, spread
+from .delivery.verdict import Verdict, confirm
 from .design.annealing import Annealing
 from .design.draft import Draft
 from .design.moves import MOVES
@@ -17,7 +20,9 @@ from .devices.components import Part
 from .devices.terms import Unsupported
 from .evolution.lineages import DesignSearch, Lineages, design_toolbox, eaDesign
 from .evolution.operators import cost, mutDesign, mutRestart, mutSize, mutStructure
+from .evolution.paper import PaperSearch
 from .evolution.pareto import ParetoSearch, objectives
+from .evolution.searches import default_search, paper_search
 from .goals.datasheet import Rules
 from .goals.goal import Goal
 from .goals.objective import Prices
@@ -43,6 +48,7 @@ __all__ = [
     "Circuit",
     "CircuitSet",
     "DeckWarning",
+    "Delivery",
     "DesignSearch",
     "Draft",
     "Element",
@@ -53,6 +59,7 @@ __all__ = [
     "Netlist",
     "Ngspice",
     "NgspiceMissing",
+    "PaperSearch",
     "ParetoSearch",
     "Part",
     "Prices",
@@ -70,6 +77,8 @@ __all__ = [
     "confirm",
     "cost",
     "decode",
+    "default_search",
+    "deliver",
     "design_toolbox",
     "device_set",
     "eaDesign",
@@ -77,12 +86,14 @@ __all__ = [
     "finish",
     "finish_front",
     "fixed_topology",
+    "may_end",
     "mutDesign",
     "mutRestart",
     "mutSize",
     "mutStructure",
     "ngspice_available",
     "objectives",
+    "paper_search",
     "plot_front",
     "plot_goal",
     "prune",

@@ -68,7 +68,8 @@ def test_migrants_settle_on_the_next_island(case):
 def test_the_smoke_suite_runs_every_problem(lab):
     assert lab("suite smoke --no-report --out s")[0] == 0
     results = [result(Path("s", row["run"])) for row in table("s/runs.csv")]
-    wanted = {(name, each) for name, entry in PROBLEMS.items() for each in entry.encodings if name != "toy"}
+    runnable = {name: entry for name, entry in PROBLEMS.items() if name != "toy" and not entry.needs_data}
+    wanted = {(name, each) for name, entry in runnable.items() for each in entry.encodings}
     assert {(each["problem"], each["encoding"]) for each in results} == wanted
     assert all(each["evaluations"] == each["budget"] or each["solved"] for each in results)
 

@@ -14,9 +14,22 @@ class Entry(NamedTuple):
     encodings: tuple[str, ...]
     """The default comes first."""
     summary: str
+    needs_data: bool = False
 
 
 PROBLEMS = {
+    "reference": Entry(
+        "circuit", ("age",), "2 V within 3% over supply, load and temperature, from real parts"
+    ),
+    "preamp": Entry("circuit", ("age",), "a preamplifier: 20 dB, 47 kΩ, 0.1% THD and 2 µV of noise"),
+    "filter": Entry("circuit", ("age",), "an active low-pass filter of fourth order that passes 2 V"),
+    "oscillator": Entry("circuit", ("age",), "1 kHz within 5%, into any load"),
+    "nand": Entry("circuit", ("age",), "a CMOS NAND gate with delays of 1 ns"),
+    "bandpass": Entry("circuit", ("age",), "an LC band-pass at 100 MHz, 45 dB down at ±10%"),
+    "ota": Entry("circuit", ("age",), "a sky130 OTA: 40 dB and 100 MHz at 27 corners (needs --data)", True),
+    "opamp": Entry(
+        "circuit", ("age",), "a sky130 op-amp for 100 pF, on the least power (needs --data)", True
+    ),
     "voltage-reference": Entry("circuit", ("age",), "hold 2 V from a 4 to 6 V supply, at 0 to 100 °C"),
     "temperature-sensor": Entry("circuit", ("age",), "give 0.1 V for each °C, from 0 to 100 °C"),
     "gaussian": Entry("circuit", ("age",), "a MOSFET circuit whose current is a Gaussian of its input"),

@@ -9,6 +9,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from deap_age.circuit._search import climb, stages, trials, tuning
+
 from deap_lab.problem import Options
 from deap_lab.problems.circuit import build
 

@@ -56,7 +56,12 @@ class Yield:
 
 
 def simulated(
-    limits: Limits, entries: list[Entry], design: Design, builds: Builds, simulator: Simulator, batch: int = _BATCH
+    limits: Limits,
+    entries: list[Entry],
+    design: Design,
+    builds: Builds,
+    simulator: Simulator,
+    batch: int = _BATCH,
 ) -> Iterator[tuple[Floats, Trial]]:
     """Batch by batch, the values [build, row] of some entries, and their trial."""
     points = sum(len(entry.cases) * len(entry.goal.analysis.values) for entry in entries)
@@ -124,8 +129,8 @@ def _doubtful(slack: Floats, error: Floats) -> NDArray[np.bool_]:
 def estimate(limits: Limits, design: Design, offsets: Floats | None, count: int = BUILDS) -> Yield:
     """The yield by the embedded simulator, confirmed in ngspice if there are `offsets`.
 
-    These are what ngspice finds more in each row with exact parts. It simulates the builds that lie nearest to
-    a limit, until none is left that the simulators' differences could turn.
+    These are what ngspice finds more in each row with exact parts. It simulates the builds that lie nearest
+    to a limit, until none is left that the simulators' differences could turn.
     """
     sample = _Sample(limits, design, count)
     if not sample.builds.variation.sources:
@@ -139,7 +144,9 @@ def estimate(limits: Limits, design: Design, offsets: Floats | None, count: int 
     slack = np.clip(slack, -1e9, 1e9)
     deviations = slack[solved].std(axis=0) + 1e-9 if solved.any() else 1.0
     nearest = np.argsort(np.abs((slack / deviations).min(axis=1)), kind="stable")
-    oscillates = any("frequency" in goal.measure.text and goal.analysis.kind == "tran" for goal in limits.sheet.goals)
+    oscillates = any(
+        "frequency" in goal.measure.text and goal.analysis.kind == "tran" for goal in limits.sheet.goals
+    )
     wanted = nearest[: _MARGINAL_OSCILLATORS if oscillates else _MARGINAL].tolist()
     error, final = np.zeros(slack.shape[1]), slack.copy()
     while wanted:

@@ -21,8 +21,8 @@ _CORRECTIONS = 2
 def choose(candidates: Iterable[Circuit], spec: Specification) -> tuple[int, Verdict]:
     """The place and verdict of the first candidate that ngspice confirms, without a hit lost.
 
-    One that meets the limits but fails a check or the yield gives way to one of the next few that is solved. If
-    there is none among the first 200, it is the one that does best in ngspice.
+    One that meets the limits but fails a check or the yield gives way to one of the next few that is solved.
+    If there is none among the first 200, it is the one that does best in ngspice.
     """
     verdicts: list[Verdict] = []
     for circuit in itertools.islice(candidates, _MAX_CANDIDATES):
@@ -50,7 +50,7 @@ def _mended(verdict: Verdict) -> Verdict:
 def finish(
     winner: Verdict, series: str | Mapping[str, str] | None = None, allowance: float = 0.01
 ) -> Verdict:
-    """Prune a winner within the `allowance`, snap it to the `series` or the problem's, and confirm the result.
+    """Prune a winner within the `allowance`, snap it to the `series` or the problem's, and confirm it.
 
     If that narrowly fails in ngspice, it is sized again. Pruning never costs a solved winner its verdict.
     """
@@ -85,7 +85,9 @@ def finish_front(
         found[point]
         for point in sorted(found)
         if not any(
-            other != point and all(map(operator.le, other, point)) and found[other].solved >= found[point].solved
+            other != point
+            and all(map(operator.le, other, point))
+            and found[other].solved >= found[point].solved
             for other in found
         )
     ]

@@ -30,7 +30,10 @@ def is_narrow(verdict: Verdict) -> bool:
     limits, rules = Limits.of(verdict.spec.sheet), verdict.spec.rules
     if verdict.solved or not verdict.seen.mounted:
         return False
-    if limits.slack(measured(verdict.seen) ).min() < 0 or limits.slack(measured(verdict.judged)).min() < -_NARROW:
+    if (
+        limits.slack(measured(verdict.seen)).min() < 0
+        or limits.slack(measured(verdict.judged)).min() < -_NARROW
+    ):
         return False
     if verdict.faults.keys() - {"between-points"}:
         return False

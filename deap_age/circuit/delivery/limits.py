@@ -19,7 +19,7 @@ def by_hits(sheet: Datasheet) -> bool:
 
 
 def wants_accuracy(sheet: Datasheet) -> bool:
-    """Whether a design that meets the goals can still come nearer to them: all are targets, for exact parts."""
+    """Whether a design that meets the goals can still come nearer: all are targets, for exact parts."""
     return sheet.rules.exact_parts and all(goal.given["target"] is not None for goal in sheet.goals)
 
 

@@ -37,7 +37,10 @@ class _Standard:
     def kept_by(self, circuit: Circuit, share: float = 1.0) -> bool:
         """Whether an edit loses no hit, and takes at most a share of the allowance."""
         spec, before, limit = self.spec, self.score, 1 + share * self.allowance
-        after, noise = spec.score(spec.observe(circuit, self.simulator)), _NEGLIGIBLE * spec.weight * spec.resolution
+        after, noise = (
+            spec.score(spec.observe(circuit, self.simulator)),
+            _NEGLIGIBLE * spec.weight * spec.resolution,
+        )
         if after == FAILED or after.hits < before.hits:
             return False
         close = (
@@ -59,7 +62,7 @@ def prune(
     """A circuit of fewer parts that loses no hit, and whose errors grow by at most `allowance` in all.
 
     Parts are merged, removed or shorted, and values rounded; a fixed topology is only rounded. Every edit is
-    simulated. A circuit that meets its whole datasheet must go on meeting it, and may use all of its tolerances.
+    simulated. A circuit that meets a whole datasheet must go on meeting it, but may use its margins.
     """
     standard = _Standard(circuit, spec, allowance, simulator)
     if standard.score == FAILED:
@@ -81,7 +84,10 @@ def _fewer(circuit: Circuit, standard: _Standard) -> list[Element]:
     tried: set[tuple[str, ...]] = set()
 
     def flaws(trial: list[Element]) -> tuple[int, int]:
-        elements, design = [*spec.bench.netlist.elements, *trial], spec.design(spec.with_parts(circuit, trial))
+        elements, design = (
+            [*spec.bench.netlist.elements, *trial],
+            spec.design(spec.with_parts(circuit, trial)),
+        )
         return len(floating(elements)) + bool(short_circuit(elements)), len([*misfits(spec.sheet, design)])
 
     def adopt(trial: list[Element], share: float) -> bool:
@@ -90,7 +96,9 @@ def _fewer(circuit: Circuit, standard: _Standard) -> list[Element]:
             return False
         tried.add(key)
         found = flaws(trial)
-        if any(map(int.__gt__, found, present)) or not standard.kept_by(spec.with_parts(circuit, trial), share):
+        if any(map(int.__gt__, found, present)) or not standard.kept_by(
+            spec.with_parts(circuit, trial), share
+        ):
             return False
         parts, present = trial, found
         return True

@@ -54,7 +54,7 @@ def snap(
     """A circuit whose values are those of a series, or of one for each of R, C and L.
 
     It searches the neighbouring values, in at most about `simulations`, for the most hits and the least
-    error. If hits are still lost, the parts that are to blame become two each, as far as the limits on parts allow.
+    error. If hits are still lost, the parts that are to blame become two each, within the limits.
     """
     chosen = dict.fromkeys("RCL", series) if isinstance(series, str) else series
     for name in set(chosen.values()) - SERIES.keys():

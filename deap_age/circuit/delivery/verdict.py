@@ -1,4 +1,4 @@
-"""Whether a circuit is solved: its limits, its checks, its parts and its yield, with ngspice as the authority."""
+"""Whether a circuit is solved: its limits, checks, parts and yield, with ngspice as the authority."""
 
 import math
 from collections import Counter
@@ -72,7 +72,7 @@ class Verdict:
 
     @cached_property
     def faults(self) -> dict[str, str]:
-        """By name, the checks that it breaks, each with its first cause. `parts` stands for the rules on them."""
+        """The checks that it breaks, each with its first cause. `parts` stands for the rules on those."""
         sheet, found = self.spec.sheet, {}
         limits = Limits.of(sheet)
         slack = limits.slack(measured(self.judged))[: limits.stated]
@@ -170,7 +170,9 @@ def _agree(limits: Limits, seen: Floats, judged: Floats) -> bool:
     ours, theirs = limits.slack(seen), limits.slack(judged)
     if not by_hits(limits.sheet) and theirs.min() >= 0:
         return bool(ours.min() >= -_LEEWAY)
-    errors = [(each - np.clip(each, limits.lower, limits.upper)) / limits.resolution for each in (seen, judged)]
+    errors = [
+        (each - np.clip(each, limits.lower, limits.upper)) / limits.resolution for each in (seen, judged)
+    ]
     close = np.abs(errors[0] - errors[1]) <= _AGREEMENT + _RELATIVE * np.abs(errors[1]) * (theirs < 0)
     unharmed = (np.minimum(ours, theirs) >= 0) & (not by_hits(limits.sheet))
     return bool((close | unharmed | (np.maximum(ours, theirs) == -math.inf)).all())
@@ -180,7 +182,11 @@ def confirm(circuit: Circuit, spec: Specification) -> Verdict:
     """Simulate a circuit as a search does, and again in ngspice on the user's own cards."""
     design, limits, installed = spec.design(circuit), Limits.of(spec.sheet), ngspice_installed()
     known = spec.sheet.memory.setdefault("verdicts", {})
-    key = design.key, *map(tuple, (spec.dset.kit.part_names(design), spec.dset.kit.node_names(design))), installed
+    key = (
+        design.key,
+        *map(tuple, (spec.dset.kit.part_names(design), spec.dset.kit.node_names(design))),
+        installed,
+    )
     if key in known:
         return known[key]
     with np.errstate(all="ignore"):
@@ -191,5 +197,7 @@ def confirm(circuit: Circuit, spec: Specification) -> Verdict:
     values = np.concatenate(stated) if judged.converged else None
     if len(known) >= _REMEMBERED:
         del known[next(iter(known))]
-    known[key] = Verdict(spec, circuit, values, spec.score(values), agrees if installed else None, seen, judged)
+    known[key] = Verdict(
+        spec, circuit, values, spec.score(values), agrees if installed else None, seen, judged
+    )
     return known[key]

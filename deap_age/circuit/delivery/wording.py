@@ -35,7 +35,9 @@ def percent(share: float) -> str:
 
 def corner_name(corner: Mapping[str, Any]) -> str:
     def one(key: str, value: Any) -> str:
-        return f"{value:g} °C" if key == "temp" else value if key == "lib" else f"{key}={quantity(value, '', 4)}"
+        return (
+            f"{value:g} °C" if key == "temp" else value if key == "lib" else f"{key}={quantity(value, '', 4)}"
+        )
 
     return ", ".join(one(key, value) for key, value in corner.items())
 
@@ -64,7 +66,9 @@ def place(worst: Worst) -> str:
 def limit(worst: Worst) -> str:
     """What the goal asks at its worst place."""
     goal, unit = worst.goal, worst.goal.measure.unit
-    lower, upper = (amount(value, unit) for value in (worst.lower - goal.tolerance, worst.upper + goal.tolerance))
+    lower, upper = (
+        amount(value, unit) for value in (worst.lower - goal.tolerance, worst.upper + goal.tolerance)
+    )
     if worst.lower == worst.upper:
         asked = f"{amount(worst.lower, unit)} ± {amount(goal.tolerance, unit)}"
     elif math.isfinite(worst.upper - worst.lower):

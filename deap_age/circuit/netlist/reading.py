@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from .cards import Card, DeckError, split_lines
@@ -57,10 +58,10 @@ def parse(
 
 
 def read_netlist(
-    path: Path, within: Netlist | None = None, dialect: str | None = None
+    path: Path, within: Netlist | None = None, dialect: str | None = None, edit: Callable[[str], str] = str
 ) -> tuple[Netlist, list[Path]]:
-    """The deck in a file, and all the files that it reads at any corner."""
-    netlist = parse(read_deck(path), path, dialect=dialect, within=within)
+    """The deck in a file, after an `edit` of its text, and all the files that it reads at any corner."""
+    netlist = parse(edit(read_deck(path)), path, dialect=dialect, within=within)
     if not (netlist.source and netlist.source.items):
         raise ValueError(f"{path} is empty, or has only a title and comments")
     return netlist, list(dict.fromkeys([path, *netlist.source.files.texts]))

@@ -1,6 +1,7 @@
 """Problem files: a specification and the wishes for its winner, in TOML."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,6 +25,8 @@ from ..netlist.bench import Testbench
 from ..netlist.reading import read_netlist
 from ..simulation.circuit import Circuit
 from .specification import Specification, mounted
+
+_LIBRARY = re.compile(r"""(?im)^([ \t]*\.lib[ \t]+)(?:"[^"\n]+"|'[^'\n]+'|\S+)(?=[ \t]+['"]?\w)""")
 
 
 def _range(value: Any) -> tuple[float, float]:
@@ -178,10 +181,17 @@ class ProblemFile:
     part_tolerance: Mapping[str, float] = field(default_factory=PART_TOLERANCES.copy)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "ProblemFile":
-        """Read a problem file and check it. A mistake is a ValueError that names its file and line."""
+    def load(
+        cls, path: str | os.PathLike[str], library: str | os.PathLike[str] | None = None
+    ) -> "ProblemFile":
+        """Read a problem file and check it. A mistake is a ValueError that names its file and line.
+
+        A `library`, such as a foundry's, replaces the file on the benches' `.lib FILE SECTION` lines.
+        """
+        if library is not None and not Path(library).is_file():
+            raise ValueError(f"cannot find the library {library}; name the file that holds its .lib sections")
         with toml_file(Path(path)) as table:
-            return _build(_ProblemTable.read(table), Path(path))
+            return _build(_ProblemTable.read(table), Path(path), library and os.path.abspath(library))
 
 
 def _file(name: str, folder: Path) -> Path:
@@ -194,15 +204,23 @@ def _file(name: str, folder: Path) -> Path:
 class _Reader:
     """Reads the files that a problem names, each once, and lists them."""
 
-    def __init__(self, table: _ProblemTable, path: Path) -> None:
-        self.table, self.folder, self.inputs = table, path.parent, [path]
+    def __init__(self, table: _ProblemTable, path: Path, library: str | None) -> None:
+        self.table, self.folder, self.inputs, self.library = table, path.parent, [path], library
+        self.uses_library = False
         self._benches: dict[Path, Testbench] = {}
+
+    def _relinked(self, text: str) -> str:
+        if self.library is None:
+            return text
+        text, count = _LIBRARY.subn(lambda card: f'{card[1]}"{self.library}"', text)
+        self.uses_library |= bool(count)
+        return text
 
     def bench(self, name: str) -> Testbench:
         with setting("bench"):
             if (path := _file(name, self.folder).resolve()) in self._benches:
                 return self._benches[path]
-            netlist, files = read_netlist(_file(name, self.folder), dialect=self.table.dialect)
+            netlist, files = read_netlist(_file(name, self.folder), None, self.table.dialect, self._relinked)
         self.inputs += files
         with setting("bench" if self._benches else "ports"):
             self._benches[path] = Testbench.from_netlist(netlist, list(map(str, self.table.ports)))
@@ -218,8 +236,8 @@ class _Reader:
         return Goal(**arguments | ({"bench": self.bench(entry.bench)} if entry.bench else {}))
 
 
-def _build(table: _ProblemTable, path: Path) -> ProblemFile:
-    reader, start = _Reader(table, path), None
+def _build(table: _ProblemTable, path: Path, library: str | None) -> ProblemFile:
+    reader, start = _Reader(table, path, library), None
     bench = reader.bench(table.bench)
     options = table.model_dump(include={"max_devices", "initial_devices", "resistance"}, exclude_none=True)
     with setting("devices"):
@@ -245,6 +263,8 @@ def _build(table: _ProblemTable, path: Path) -> ProblemFile:
     for number, entry in enumerate(table.goal):
         with setting("goal", number):
             goals.append(reader.goal(entry))
+    if library and not reader.uses_library:
+        raise ValueError("no bench has a line `.lib FILE SECTION`, so the problem takes no --data or library")
     rules = table.model_dump(include={"max_parts", "corners", "series", "min_yield", "exact_parts", "ignore"})
     rules["part_tolerance"] = PART_TOLERANCES | table.part_tolerance
     with setting("goal"):

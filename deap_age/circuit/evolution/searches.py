@@ -1,0 +1,59 @@
+"""The search that a problem file asks for, with its first population."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from deap import base, creator
+
+from deap_age._generation import genRandom
+from deap_age._genome import Genome
+from deap_age._individual import Individual
+from deap_common.search import Search
+
+from ..coding.encode import encode
+from ..problem.file import ProblemFile
+from .lineages import DesignSearch, Lineages
+from .paper import PaperSearch
+from .pareto import ParetoSearch
+
+_SIZING = Lineages(evaluations=150)
+"""A given topology is often solved within one short generation."""
+
+
+def _founders(problem: ProblemFile, count: int) -> list[Any]:
+    """Random genomes. Every other one gives way to the known design, and with a fixed topology all do."""
+    dset = problem.spec.dset
+    known, step = problem.start and encode(problem.start, dset), 2 if dset.kit.topology is None else 1
+    return [known if known and at % step == 0 else genRandom(dset) for at in range(count)]
+
+
+def _front_class(objectives: int) -> Any:
+    fitness, individual = f"CircuitFitness{objectives}", f"CircuitIndividual{objectives}"
+    if not hasattr(creator, individual):
+        creator.create(fitness, base.Fitness, weights=(-1.0,) * objectives)
+        creator.create(individual, Genome, fitness=getattr(creator, fitness))
+    return getattr(creator, individual)
+
+
+def default_search(
+    problem: ProblemFile, map: Callable[..., Iterable[Any]] = map, size: int | None = None
+) -> Search:
+    """The search of `deap-lab run`: a `DesignSearch` of `size` individuals, or a `ParetoSearch`."""
+    spec = problem.spec
+    if problem.pareto:
+        individual_class = _front_class(len(spec.goals) + 1)
+        return ParetoSearch([individual_class(each) for each in _founders(problem, size or 64)], spec, map)
+    count, settings = (8, Lineages()) if spec.dset.kit.topology is None else (4, _SIZING)
+    return DesignSearch([Individual(each) for each in _founders(problem, size or count)], spec, map, settings)
+
+
+def paper_search(problem: ProblemFile, map: Callable[..., Iterable[Any]] = map, **settings: Any) -> Search:
+    """The search of `deap-lab run --search paper`. The `settings` are those of `ElitistSearch.from_paper`."""
+    if problem.pareto or problem.spec.dset.kit.topology is not None:
+        raise ValueError(
+            "the paper's search has one objective, and changes the topology; use the default search"
+        )
+    search = PaperSearch.of(problem.spec, map, **settings)
+    if problem.start is not None:
+        search.population[:] = [Individual(genome) for genome in _founders(problem, search.size)]
+    return search
