@@ -37,7 +37,8 @@ def summary(result: dict[str, Any]) -> str:
     """The headline, the problem's own tables and the metrics."""
     lines = [" ".join(headline(result))]
     for table in result.get("tables", ()):
-        lines += ["", *_aligned(Table(**table)), ""]
+        lines += ["", *_aligned(Table(**table))]
+    lines += [""] * bool(result.get("tables"))
     lines += [f"  {name}: {figure(value)}" for name, value in result["metrics"].items()]
     return "\n".join(lines)
 

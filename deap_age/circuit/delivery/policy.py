@@ -1,6 +1,7 @@
 """When a search for a circuit may end, and which of its circuits it delivers."""
 
 import itertools
+import math
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from ..evolution.paper import PaperSearch
 from ..goals.standing import standing
 from ..problem.specification import Specification
 from ..simulation.circuit import Circuit
+from .builds import Yield
 from .choice import choose, finish
 from .limits import by_hits, wants_accuracy
 from .verdict import Verdict, confirm
@@ -57,17 +59,33 @@ def candidates(found: Any, spec: Specification) -> list[Circuit]:
     return ranked
 
 
-def _seems_solved(circuit: Circuit, spec: Specification) -> bool:
-    """Whether the search's own judgement finds it solved."""
+class _Prospect(NamedTuple):
+    """The search's own judgement of a circuit."""
+
+    solved: bool = False
+    near: bool = False
+    """Whether it lacks at most a little of the yield that a search asks for, which is more than is needed."""
+
+
+def _prospect(circuit: Circuit, spec: Specification) -> _Prospect:
     design = spec.design(circuit)
-    known = spec.sheet.memory.setdefault("seems solved", {})
+    known = spec.sheet.memory.setdefault("prospects", {})
     if design.key not in known:
         if len(known) > 4096:
             known.clear()
         with np.errstate(all="ignore"):
-            met = spec.hits(spec.observe(circuit)) == spec.points
-            known[design.key] = met and standing(spec.sheet, design).solved
+            found = standing(spec.sheet, design) if spec.hits(spec.observe(circuit)) == spec.points else None
+        near = found is not None and found.candidate.squares < 1 and not found.candidate.fault
+        known[design.key] = _Prospect(found.solved, near) if found else _Prospect()
     return known[design.key]
+
+
+def _is_beyond_doubt(verdict: Verdict) -> bool:
+    """Solved by two standard errors of the yield, so that asking at every step cannot pass it by luck."""
+    builds, wanted = verdict.solved and verdict.builds, verdict.spec.rules.min_yield
+    if not isinstance(builds, Yield):
+        return verdict.solved
+    return builds.share >= wanted + 2 * math.sqrt(wanted * (1 - wanted) / builds.builds)
 
 
 def _finished(place: int, evolved: Verdict) -> Winner:
@@ -82,7 +100,7 @@ def _finished(place: int, evolved: Verdict) -> Winner:
 
 def _attempts(circuits: Iterable[Circuit], spec: Specification) -> Iterator[Winner]:
     best = enumerate(itertools.islice(circuits, _LOOKED_AT))
-    hopeful = (each for each in best if _seems_solved(each[1], spec))
+    hopeful = (each for each in best if _prospect(each[1], spec).solved)
     return (
         _finished(place, confirm(circuit, spec)) for place, circuit in itertools.islice(hopeful, _ATTEMPTS)
     )
@@ -117,6 +135,6 @@ def may_end(search: Any, spec: Specification) -> bool:
     circuit = spec.circuit(spec.built(best))
     if wants_accuracy(spec.sheet) and not fixed and spec.koza(spec.observe(circuit)) > 0:
         return False
-    return _seems_solved(circuit, spec) and any(
-        attempt.final.solved for attempt in _attempts(candidates(search, spec), spec)
-    )
+    if (prospect := _prospect(circuit, spec)).solved:
+        return any(attempt.final.solved for attempt in _attempts(candidates(search, spec), spec))
+    return prospect.near and _is_beyond_doubt(confirm(circuit, spec))
