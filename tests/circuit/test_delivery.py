@@ -23,14 +23,16 @@ from deap_age.circuit import (
     spread,
 )
 from deap_age.circuit.delivery.reduction import Reducer
-from deap_age.circuit.delivery.series import SERIES
+from deap_age.circuit.goals.datasheet import CHECKS
+from deap_age.circuit.goals.series import SERIES
 
 BENCH = "V1 in 0 DC 6 AC 1\nRL out 0 1Meg\n"
 
 
 def problem(*goals, devices=("BC846B", "BC856B", "C", "L"), **options):
+    """One that is judged by hits alone."""
     bench = Testbench(BENCH, ["in", "out", "0"])
-    return Specification(bench, device_set(bench, devices, **options), goals)
+    return Specification(bench, device_set(bench, devices, **options), goals, exact_parts=True, ignore=CHECKS)
 
 
 def on_bench(parts):
@@ -143,3 +145,22 @@ def test_a_plot_shows_each_temperature_and_each_miss():
     ax = plot_goal(goal, goal.observe(on_bench("R1 in out 1\nR2 out 0 1")), Figure().add_subplot())
     lines = {line.get_label(): line.get_ydata() for line in ax.lines}
     assert lines["50 °C"] == pytest.approx([2, 2.5, 3], rel=1e-5) and len(lines["miss"]) == 4
+
+
+def test_a_plot_unwraps_the_phase_and_shows_a_limit_at_one_point():
+    goal = Goal("ac dec 10 10 100k", "vp(out)", lower=-100, within=[100, 100])
+    ladder = on_bench("R1 in a 1k\nC1 a 0 1u\nR2 a b 1k\nC2 b 0 1u\nR3 b out 1k\nC3 out 0 1u")
+    wrapped = (goal.observe(ladder) + 180) % 360 - 180
+    ax = plot_goal(goal, wrapped, Figure().add_subplot())
+    (phase,) = (line.get_ydata() for line in ax.lines if line.get_label() == "circuit")
+    assert (np.diff(phase) < 0).all() and phase[-1] == pytest.approx(-270, abs=1)
+    assert any(line.get_marker() == "_" and list(line.get_ydata()) == [-100] for line in ax.lines)
+
+
+@pytest.mark.parametrize("limit", [2, 3, 4])
+def test_snapping_keeps_the_limits_of_devices(limit):
+    exact = on_bench("C1 in out 1.23u\nC2 out 0 2.71u")
+    goal = Goal("ac lin 1 1k 1k", "v(out)", 1.23 / 3.94, tolerance=0.001)
+    spec = problem(goal, devices=[Part("C", limit=limit)])
+    snapped = snap(exact, spec, "E6")
+    assert len(spec.parts(snapped)) <= limit and (limit < 4 or spec.hits(spec.observe(snapped)) == 1)

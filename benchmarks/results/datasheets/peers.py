@@ -2,13 +2,14 @@
 
     OMP_THREAD_LIMIT=1 python benchmarks/results/datasheets/peers.py OUT [PROBLEM ...] [--cap SECONDS]
 
-All three start from a textbook circuit with every value 30% off, and end when `confirm` finds their best circuit
-solved, which is charged to none of them. Ours is `mutSize`, and then `mutDesign` for as long as that is needed.
+All three start from a textbook circuit with every value 30% off, and end when `confirm` finds their best
+circuit solved, which is charged to none of them. Ours is `mutSize`, and then `mutDesign` for as long as
+that is needed.
 
-The peers minimise the squared distance outside the limits, with values rounded to the problem's series, within a
-factor of two of the start. A circuit that meets the limits is also simulated in 30 fixed builds. They are charged
-only for the time inside libngspice, which runs at its default tolerances, and not for writing decks, measuring
-or optimising. A result that OUT already holds is not repeated.
+The peers minimise the squared distance outside the limits, with values rounded to the problem's series,
+within a factor of two of the start. A circuit that meets the limits is also simulated in 30 fixed builds.
+They are charged only for the time inside libngspice, which runs at its default tolerances, and not for
+writing decks, measuring or optimising. A result that OUT already holds is not repeated.
 """
 
 import argparse
@@ -169,7 +170,9 @@ def cma_es(spec: circuit.Specification, seed: int, cap: float) -> dict:
 
 def ours(spec: circuit.Specification, seed: int, cap: float) -> dict:
     random.seed(0)
-    circuit.mutDesign(circuit.encode(spec.circuit(spec.dset.kit.topology), spec.dset), spec, 40)  # Loads kernels.
+    circuit.mutDesign(
+        circuit.encode(spec.circuit(spec.dset.kit.topology), spec.dset), spec, 40
+    )  # Loads kernels.
     spec.sheet.memory.pop("standings", None)
     random.seed(seed)
     genome = circuit.encode(spec.circuit(spec.dset.kit.topology), spec.dset)
@@ -183,7 +186,9 @@ def ours(spec: circuit.Specification, seed: int, cap: float) -> dict:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("out", type=Path)
     parser.add_argument("problems", nargs="*", default=["reference", "preamp", "bandpass"])
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
