@@ -5,7 +5,7 @@ import math
 import random
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -29,6 +29,8 @@ class Annealing:
     """Outcomes of a move that are simulated for the one that is sized, since sizing costs several times more."""
     second_move: float = 0.12
     """The share of outcomes that get another move too, as some changes only pay together."""
+    shedding: float = 0.2
+    """The share of moves that only look for a part to spare, where limits are all that count."""
     heat: float = 0.5
     """The mean rise in loss that is accepted, in prices of a part."""
     reserve: float = 0.1
@@ -79,9 +81,7 @@ def _promise(model: Model, child: Candidate, shrunk: bool) -> float:
     """A guess at a child's loss once it is sized, by the derivatives of its parent."""
     parent, squares = model.candidate, model.step(child.response)[1] + 0.001 * child.squares
     if shrunk:
-        return math.log(squares + 1e-12) / 2 + model.objective.prices.of_part(parent.squares) * len(
-            child.design.kinds
-        )
+        return math.log(squares + 1e-12) / 2 + model.objective.price(parent.squares) * len(child.design.kinds)
     shift = child.response - parent.response
     if np.abs(shift).max(initial=0) < 1e-3 * math.sqrt(parent.squares):
         return math.inf
@@ -112,7 +112,10 @@ class _Annealer:
 
     def offspring(self, parent: Candidate, draft: Draft, rival: float) -> Candidate:
         """Size the most promising of a few outcomes of one move."""
-        objective, (move, designs) = self.objective, outcomes(draft, self.settings)
+        objective, settings = self.objective, self.settings
+        if not objective.centred and SHRINKING[0] in settings.moves and random.random() < settings.shedding:
+            settings = replace(settings, moves=dict.fromkeys(SHRINKING, 1), variants=2 * settings.variants)
+        move, designs = outcomes(draft, settings)
         if not designs:
             self.budget.pay()
         children = [objective.score(design, rival=rival + 2) for design in designs]
@@ -141,8 +144,13 @@ class _Annealer:
 
     def _widened(self, candidate: Candidate) -> Candidate:
         while self.focus.due(candidate):
-            candidate = self.focus.widen(candidate)
-            kept = self.best and self.objective.check(self.objective.score(self.best.design))
+            before = self.objective
+            try:
+                candidate = self.focus.widen(candidate)
+                kept = self.best and self.objective.check(self.objective.score(self.best.design))
+            except Spent:
+                self.focus.objective = before  # The records are still those of the old one.
+                raise
             self.best, self.records = kept, [candidate]
             if candidate.squares < math.inf and (sized := self._sized(candidate)).loss < candidate.loss:
                 self.records.append(candidate := sized)
@@ -174,7 +182,7 @@ class _Annealer:
                 return
             if draft is None or drafted is not current:
                 drafted, draft = current, Draft(self.sheet, current.design, levels(current))
-            rival = current.loss + self.settings.heat * self.objective.prices.of_part(
+            rival = current.loss + self.settings.heat * self.objective.price(
                 current.squares
             ) * random.expovariate(1)
             child = self.offspring(current, draft, rival)

@@ -220,25 +220,27 @@ class Draft:
     # The result
 
     def _floating(self) -> set[int]:
-        above = {
-            port: -1 if island == 0 else self.kit.islands.index(island)
-            for port, island in enumerate(self.kit.islands)
-        }
-
-        def root(node: int) -> int:
-            while (parent := above.get(node, node)) != node:
-                node = parent
-            return node
-
+        """The nodes with no DC path to ground."""
+        islands, paths = self.kit.islands, self.kit.paths
+        grounded = {port for port, island in enumerate(islands) if not island}
+        links = [(port, island - 1) for port, island in enumerate(islands) if island]
         for part in self.parts:
-            for node, partner in zip(part.nodes, self.kit.paths[part.kind], strict=False):
-                a, b = root(node), -1 if partner < 0 else root(part.nodes[partner])
-                above[max(a, b)] = min(a, b)
-        return {
-            node
-            for node in itertools.chain(range(self.ports), *(part.nodes for part in self.parts))
-            if root(node) >= 0
-        }
+            nodes = part.nodes
+            links += [
+                (node, nodes[partner] if partner >= 0 else -1)
+                for node, partner in zip(nodes, paths[part.kind], strict=False)
+            ]
+        grounded.add(-1)
+        while True:
+            waiting = []
+            for link in links:
+                if link[0] in grounded or link[1] in grounded:
+                    grounded.update(link)
+                else:
+                    waiting.append(link)
+            if len(waiting) in (0, len(links)):
+                return {node for link in waiting for node in link}
+            links = waiting
 
     def _combine(self, one: Placed, other: Placed, admittance: float) -> bool:
         """Let one passive do the work of two, if its range allows."""

@@ -294,7 +294,7 @@ def _grow_link(model: Model, best: Candidate) -> Candidate:
         savings[taken[:, 1] * (taken[:, 1] - 1) // 2 + taken[:, 0]] = 0
         options += [(savings[at], kind, which, at, amounts[at]) for at in np.argsort(-savings)[:2].tolist()]
     for saving, kind, which, at, amount in sorted(options, reverse=True)[:2]:
-        if saving < 3 * objective.prices.of_part(base.squares) * base.squares:
+        if saving < 3 * objective.price(base.squares) * base.squares:
             break
         step = model.step(base.response + base.links[:, at, which] * amount)[0]
         for _ in range(2):

@@ -29,6 +29,8 @@ class Lineages:
     """What one mutation may spend. Writing back and judging on the whole datasheet are paid once for it."""
     patience: int = 4
     """Generations without a gain, after which a lineage starts again."""
+    behind: float = 10.0
+    """A lineage that costs so many times more than the best has half the patience."""
     gain: float = 0.05
     """The fall in cost that counts as a gain. Costs with an aim lie closer together, and a twentieth of it does."""
     afresh: float = 0.45
@@ -115,6 +117,11 @@ class DesignSearch(Engine):
         """For each lineage, its cost when it last gained."""
         self._pace = 0.0
 
+    def _exhausted(self, index: int, best: Any) -> bool:
+        behind = _cost(self.population[index]) > self.settings.behind * max(_cost(best), 1)
+        patience = self.settings.patience // 2 if behind else self.settings.patience
+        return self.stalled[index] >= patience and self.population[index] is not best
+
     def _restarted(self, old: Any) -> Any:
         toolbox, draw = self.toolbox, random.random()
         parents = [
@@ -136,7 +143,7 @@ class DesignSearch(Engine):
         began, best, each = time.monotonic(), min(population, key=_cost), settings.evaluations
         limit = max(int(min(limit, room(self._pace))), 1)
         for index, individual in enumerate(population[: -(-limit // each)]):
-            if self.stalled[index] >= settings.patience and individual is not best:
+            if self._exhausted(index, best):
                 individual, self.records[index] = self._restarted(individual), math.inf
             evaluations = min(each, limit - index * each)
             tasks.append(

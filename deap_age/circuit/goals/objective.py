@@ -74,6 +74,8 @@ class Prices:
     """Once the error is small, a part must lower it by this share."""
     early: float = 0.1
     """The share of that price that is charged however large the error, so that small gains can add up."""
+    steady: float = 0.02
+    """The price of a part where limits are all that count. A lower one lets clutter hide the blocks that work."""
     floor: float = 0.05
     """In resolutions: an error so small that fewer parts matter more."""
     unmet: float = 0.5
@@ -85,9 +87,6 @@ class Prices:
     """A factor on each goal's weight."""
     max_parts: int | None = None
     terms: Sequence[Callable[[Design], float]] = ()
-
-    def of_part(self, squares: float) -> float:
-        return self.part * (self.early + (1 - self.early) / (1 + math.sqrt(squares)))
 
 
 class Variables(NamedTuple):
@@ -170,6 +169,11 @@ def scaled(values: Floats, bend: float, scale: float) -> Floats:
     return scale * (np.arcsinh(values / bend) if bend else values)
 
 
+def is_centred(sheet: Datasheet) -> bool:
+    """Where every goal is a target for exact parts, the nearer the better. Otherwise limits are all that count."""
+    return sheet.rules.exact_parts and all(goal.given["target"] is not None for goal in sheet.goals)
+
+
 def _rows(
     sheet: Datasheet,
     schedule: Schedule,
@@ -186,8 +190,7 @@ def _rows(
     ]
     shares = np.multiply(shares, prices.emphasis or 1)
     shares *= np.count_nonzero(shares) / (shares.sum() or 1)
-    # Where every goal is a target for exact parts, the nearer the better. Otherwise limits are all that count.
-    centred = sheet.rules.exact_parts and all(goal.given["target"] is not None for goal in goals)
+    centred = is_centred(sheet)
     counts = np.bincount(schedule.by_row([entry.number for entry in schedule.entries]), minlength=len(goals))
     blocks = []
     for (number, goal, *_), rows in zip(schedule.entries, schedule.rows, strict=True):
@@ -245,6 +248,7 @@ class Objective:
         self.lower, self.upper = self.table[:, _LOWER].copy(), self.table[:, _UPPER].copy()
         self.sources, self.sides = self.table[:, _SOURCE].astype(np.int64), self.table[:, _SIDE].copy()
         self.goals = self.table[:, _GOAL].astype(np.int64)
+        self.centred = is_centred(sheet)
         self.budget, self.effort = Budget(), BRISK
         self.offsets = np.zeros(self.schedule.size)
         """What ngspice finds more than the embedded simulator, in each of the schedule's rows."""
@@ -285,11 +289,21 @@ class Objective:
             candidate.response, candidate.weights, candidate.scales = rows
             parts = len(candidate.design.kinds)
             excess = max(parts - (prices.max_parts or self.sheet.rules.max_parts), 0)
-            price = prices.of_part(squares) * (prices.early if self.aims else 1)
-            loss = math.log(math.sqrt(squares) + prices.floor) + price * parts + prices.excess * excess
+            loss = (
+                math.log(math.sqrt(squares) + prices.floor)
+                + self.price(squares) * parts
+                + prices.excess * excess
+            )
             loss += prices.unmet * (not candidate.met) + sum(term(candidate.design) for term in prices.terms)
             candidate.squares, candidate.met = squares, candidate.met and not excess
             candidate.loss = loss if loss < FAILED_LOSS else FAILED_LOSS - 1
+
+    def price(self, squares: float) -> float:
+        """What a part adds to the loss of a design with such an error."""
+        prices = self.prices
+        if not self.centred or self.aims:
+            return prices.steady
+        return prices.part * (prices.early + (1 - prices.early) / (1 + math.sqrt(squares)))
 
     def check(self, candidate: Candidate, quick: bool = False) -> Candidate:
         """Charge a candidate for the first check that it breaks."""

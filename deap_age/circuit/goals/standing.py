@@ -224,7 +224,7 @@ def _standing(sheet: Datasheet, design: Design, prices: Prices) -> Standing:
         loss = (
             _SOLVED_LOSS
             + min(total / len(aims), 150) / 10
-            + prices.part * prices.early * len(design.kinds) / 10
+            + prices.steady * len(design.kinds) / 10
         )
         loss += sum(term(design) for term in prices.terms)
     return Standing(loss, solved, candidate, sigmas)
