@@ -12,8 +12,9 @@ import numpy as np
 from ..devices.kit import Design
 from ..goals.datasheet import Datasheet
 from ..goals.objective import Budget, Candidate, Objective, Prices, Spent
-from ..goals.standing import Focus
+from ..goals.standing import Focus, standing
 from .draft import Draft
+from .edits import remove_part
 from .moves import MOVES, SHRINKING, Move
 from .sizing import Model, size
 from .snapping import Grids, nearest, snap
@@ -31,6 +32,8 @@ class Annealing:
     """The share of outcomes that get another move too, as some changes only pay together."""
     shedding: float = 0.2
     """The share of moves that only look for a part to spare, where limits are all that count."""
+    making_room: float = 0.4
+    """Near a limit on the parts, the share of moves that first remove some."""
     heat: float = 0.5
     """The mean rise in loss that is accepted, in prices of a part."""
     reserve: float = 0.1
@@ -58,10 +61,16 @@ def any_move(moves: Mapping[Move, float]) -> Move:
 def outcomes(draft: Draft, settings: Annealing) -> tuple[Move, list[Design]]:
     """A random move, and some different designs that it gives."""
     room = max((settings.prices.max_parts or draft.sheet.rules.max_parts) + 1, len(draft.parts))
+    full = remove_part in settings.moves and (
+        len(draft.parts) + 3 >= room or len(draft.kinds()) < draft.kit.devices
+    )
     for _ in range(200):
         move, found = any_move(settings.moves), dict[bytes, Design]()
+        crowded = full and random.random() < settings.making_room
         for turn in range(4 * settings.variants):
             variant = draft.copy()
+            for _ in range(random.randint(1, 3) if crowded and move not in SHRINKING else 0):
+                remove_part(variant)
             if not move(variant):
                 if turn > 1 and not found:
                     break
@@ -142,9 +151,9 @@ class _Annealer:
             snapped = self.objective.check(snapped)
             self.best = snapped if self.best is None or snapped.loss < self.best.loss else self.best
 
-    def _widened(self, candidate: Candidate) -> Candidate:
-        while self.focus.due(candidate):
-            before = self.objective
+    def _widened(self, candidate: Candidate, at_once: bool = False) -> Candidate:
+        while at_once or self.focus.due(candidate):
+            before, at_once = self.objective, False
             try:
                 candidate = self.focus.widen(candidate)
                 kept = self.best and self.objective.check(self.objective.score(self.best.design))
@@ -154,6 +163,8 @@ class _Annealer:
             self.best, self.records = kept, [candidate]
             if candidate.squares < math.inf and (sized := self._sized(candidate)).loss < candidate.loss:
                 self.records.append(candidate := sized)
+            if kept is not None and kept.loss < candidate.loss:
+                self.records.append(candidate := kept)
         return candidate
 
     def climb(self, start: Design) -> None:
@@ -173,6 +184,8 @@ class _Annealer:
                 and current is not offered
                 and not self.focus.rough
             ):
+                if not self.focus.holds(current):
+                    current = self._widened(current, at_once=True)
                 offered = current
                 for turn in range(1 if self.objective.aims else 4):
                     self.offer(current, 0.4 * turn)
@@ -210,4 +223,9 @@ def improve(sheet: Datasheet, start: Design, grids: Grids, evaluations: int, set
         budget.left += reserve
         with suppress(Spent):
             annealer.finish()
-    return nearest(annealer.best.design, grids) if annealer.best else start
+    found = nearest(annealer.best.design, grids) if annealer.best else start
+    if annealer.focus.rough or found.key == start.key:
+        return found
+    # The objective may have left out what a change spoils, and a solution is not given up.
+    before = standing(sheet, start, settings.prices)
+    return start if before.solved and before.loss < standing(sheet, found, settings.prices).loss else found

@@ -17,6 +17,7 @@ MOVES: Mapping[Move, float] = {
     networks.add_section: 3,
     networks.add_resonator: 6,
     networks.add_amplifier: 10,
+    networks.repeat: 1,
     edits.add_device: 3,
     edits.add_passive: 2,
     edits.insert_device: 2,

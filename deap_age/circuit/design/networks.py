@@ -59,6 +59,22 @@ def add_resonator(draft: Draft) -> bool:
     return True
 
 
+def repeat(draft: Draft) -> bool:
+    """Follow the whole circuit with a copy of itself, as filters and amplifiers are cascaded."""
+    sink = random.choice(draft.roles.outputs)
+    sources = [port for port in draft.roles.signals if port != sink]
+    if not (sources and 0 < 2 * len(draft.parts) <= draft.sheet.rules.max_parts + 2):
+        return False
+    source, between, spread = random.choice(sources), draft.cut(sink), random.choice((0.03, 0.3))
+    twins = {node: draft.new_node(draft.level(node)) for node in draft.inner_nodes()} | {
+        source: between,
+        between: sink,
+    }
+    for part in draft.parts[:]:
+        draft.add_twin(part, [twins.get(node, node) for node in part.nodes], scatter(spread))
+    return True
+
+
 def add_amplifier(draft: Draft) -> bool:
     """Add an op-amp with negative feedback, after up to two sections that return to ground or to its output."""
     if not (kinds := [kind for kind in draft.kinds() if kind in draft.roles.amplifiers]):

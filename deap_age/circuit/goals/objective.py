@@ -74,7 +74,7 @@ class Prices:
     """Once the error is small, a part must lower it by this share."""
     early: float = 0.1
     """The share of that price that is charged however large the error, so that small gains can add up."""
-    steady: float = 0.02
+    steady: float = 0.04
     """The price of a part where limits are all that count. A lower one lets clutter hide the blocks that work."""
     floor: float = 0.05
     """In resolutions: an error so small that fewer parts matter more."""

@@ -221,11 +221,7 @@ def _standing(sheet: Datasheet, design: Design, prices: Prices) -> Standing:
         loss, solved = loss + prices.unmet * (solved - reached), reached
     if solved and (aims := worst_aims(objective, candidate)):
         total = sum(value if sheet.goals[number].aim == "min" else -value for number, value in aims.items())
-        loss = (
-            _SOLVED_LOSS
-            + min(total / len(aims), 150) / 10
-            + prices.steady * len(design.kinds) / 10
-        )
+        loss = _SOLVED_LOSS + min(total / len(aims), 150) / 10 + prices.steady * len(design.kinds) / 10
         loss += sum(term(design) for term in prices.terms)
     return Standing(loss, solved, candidate, sigmas)
 
@@ -246,6 +242,11 @@ class Focus:
         if self.rough:
             return candidate.squares < _GATE**2 and not candidate.fault
         return (candidate.met and not self._met) or (candidate.squares < self._squares / 4 and not self._met)
+
+    def holds(self, candidate: Candidate) -> bool:
+        """Whether a candidate that meets the objective also meets the limits that it leaves out."""
+        whole = _kept(self.sheet, "whole", self.prices, self.budget)
+        return whole.schedule.size == self.objective.schedule.size or whole.score(candidate.design).met
 
     def widen(self, candidate: Candidate) -> Candidate:
         """Take on what the design fails of the whole datasheet, and score it again."""
