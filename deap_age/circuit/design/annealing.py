@@ -11,8 +11,9 @@ import numpy as np
 
 from ..devices.kit import Design
 from ..goals.datasheet import Datasheet
+from ..goals.focus import Focus
 from ..goals.objective import Budget, Candidate, Objective, Prices, Spent
-from ..goals.standing import Focus, standing
+from ..goals.standing import standing
 from .draft import Draft
 from .edits import remove_part
 from .moves import MOVES, SHRINKING, Move
@@ -27,7 +28,8 @@ class Annealing:
     moves: Mapping[Move, float] = field(default_factory=lambda: MOVES)
     prices: Prices = field(default_factory=Prices)
     variants: int = 5
-    """Outcomes of a move that are simulated for the one that is sized, since sizing costs several times more."""
+    """Outcomes of a move that are simulated for the one that is sized, since sizing costs several times
+    more."""
     second_move: float = 0.12
     """The share of outcomes that get another move too, as some changes only pay together."""
     shedding: float = 0.2
@@ -202,7 +204,7 @@ class _Annealer:
             current = child if child.loss < rival else current
 
     def finish(self) -> None:
-        """Snap until the budget is spent. It is partly luck, and a delicate record may lose to an earlier one."""
+        """Snap until the budget is spent. It is partly luck, and a delicate record may lose to another."""
         for turn in itertools.count():
             hopeful = [
                 each for each in self.records[::-1] if self.best is None or each.loss < self.best.loss - 0.003

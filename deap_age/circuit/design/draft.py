@@ -175,7 +175,7 @@ class Draft:
     def passive(
         self, kind: int, a: int, b: int, ohms: float | None = None, hertz: float | None = None
     ) -> Placed:
-        """Add a resistor, or a capacitor or inductor that has such a reactance at a frequency of the goals."""
+        """Add a resistor, or a capacitor or inductor with such a reactance at a frequency of the goals."""
         letter, ohms = self.kit.components[kind].passive, ohms or self.any_ohms()
         if letter == "R":
             return self.resistor(a, b, ohms)

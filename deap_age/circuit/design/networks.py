@@ -1,4 +1,4 @@
-"""Moves that add a small network as one: a ladder's section, a resonator, or an amplifier with its feedback."""
+"""Moves that add a small network as one: a ladder's section, a resonator, or an amplifier with feedback."""
 
 import math
 import random
@@ -76,7 +76,7 @@ def repeat(draft: Draft) -> bool:
 
 
 def add_amplifier(draft: Draft) -> bool:
-    """Add an op-amp with negative feedback, after up to two sections that return to ground or to its output."""
+    """Add an op-amp with feedback, after up to two sections that return to ground or to its output."""
     if not (kinds := [kind for kind in draft.kinds() if kind in draft.roles.amplifiers]):
         return False
     (source, sink), ground = gap(draft), draft.roles.ground
@@ -91,16 +91,10 @@ def add_amplifier(draft: Draft) -> bool:
     for _ in range(random.choice((0, 0, 1, 2, 2))):
         source, before = draft.new_node(), source
         _section(draft, before, source, [ground, ground, sink], ohms, hertz)
-    plus, minus = random.choices(
-        [
-            (lambda: source, lambda: sink),
-            (lambda: source, lambda: divider(ground)),
-            (lambda: ground, lambda: divider(source)),
-            (lambda: divider(ground), lambda: divider(random.choice((ground, source)))),
-        ],
-        (4, 2, 2, 2),
-    )[0]
-    kind = random.choice(kinds)
-    places = dict(zip(draft.roles.amplifiers[kind], (plus(), minus(), sink), strict=True))
+    shape = random.choices(("follower", "non-inverting", "inverting", "regenerative"), (4, 2, 2, 2))[0]
+    plus = divider(ground) if shape == "regenerative" else ground if shape == "inverting" else source
+    far = {"non-inverting": ground, "inverting": source}.get(shape, random.choice((ground, source)))
+    minus, kind = sink if shape == "follower" else divider(far), random.choice(kinds)
+    places = dict(zip(draft.roles.amplifiers[kind], (plus, minus, sink), strict=True))
     draft.add(kind, [places[terminal] for terminal in range(3)])
     return True

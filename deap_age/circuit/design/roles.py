@@ -16,7 +16,8 @@ from ..simulation.circuit import Circuit
 _OPEN, _LOAD = 1e9, 1e3
 """Ohms: the loads with which a port's voltage and its resistance are measured."""
 _STIFF, _SUPPLY = 5.0, 5e3
-"""A port with fewer ohms than the first is an ideal source, and one with fewer than the second can be a rail."""
+"""A port with fewer ohms than the first is an ideal source, and one with fewer than the second can be a
+rail."""
 
 
 class Roles(NamedTuple):
@@ -60,7 +61,7 @@ def _loads(ports: list[str], loaded: str = "") -> list[Element]:
 
 
 def amplifier_pins(component: Component, bench: Bench, middle: float) -> tuple[int, int, int] | None:
-    """The terminals plus, minus and output, if a subcircuit with three free ones has a high gain between them."""
+    """The terminals plus, minus and output, if a subcircuit has three with a high gain between them."""
     if component.letter != "X" or component.kind or len(component.terminals) != 3:
         return None
     sizes = [math.sqrt(size.low * size.high) if not size.choices else size.low for size in component.sizes]

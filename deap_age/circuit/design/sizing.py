@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from deap_common.kernels import inlined, kernel
-
 from ..devices.kit import Design, Kit
 from ..goals.objective import Candidate, Objective, Variables
 from ..simulation.system import Floats
+from .draft import new_family
+from .least_squares import best_step
 
 _LONGEST_STEP = 2.0
 _SLOW, _STALLED = 0.1, 0.005
@@ -26,7 +26,7 @@ class Space:
         families = None if design.families is None else design.families.tolist()
         self.places: list[tuple[int, int]] = []
         """For each variable, the part and the size that stand for it."""
-        limits = []
+        limits: list[tuple[float, float]] = []
         for part, kind in enumerate(design.kinds.tolist()):
             for at, size in enumerate(kit.components[kind].sizes):
                 if not size.choices:
@@ -37,7 +37,7 @@ class Space:
                         limits.append((size.low, size.high))
                         self.places.append((part, at))
         self.variables, self._sized = Variables(numbers, len(known)), numbers >= 0
-        self.low, self.high = np.log(np.reshape(limits, (-1, 2))).T
+        self.low, self.high = np.log([low for low, _ in limits]), np.log([high for _, high in limits])
         self._first = np.array([part * numbers.shape[1] + at for part, at in self.places], np.int64)
 
     def point(self, design: Design) -> Floats:
@@ -48,99 +48,6 @@ class Space:
 
     def exactly(self, like: Design, sizes: Floats) -> Design:
         return like._replace(values=np.where(self._sized, sizes[self.variables.numbers], like.values))
-
-
-@inlined
-def _squares(moved: Floats, lower: Floats, upper: Floats, weights: Floats) -> float:
-    total = 0.0
-    for row in range(len(moved)):
-        total += (weights[row] * max(moved[row] - upper[row], lower[row] - moved[row], 0.0)) ** 2
-    return total
-
-
-@inlined
-def _solve(normal: Floats, rhs: Floats) -> None:
-    """Solve in place by Cholesky's method, with the lower triangle."""
-    for i in range(len(rhs)):
-        for j in range(i + 1):
-            total = normal[i, j]
-            for k in range(j):
-                total -= normal[i, k] * normal[j, k]
-            normal[i, j] = total / normal[j, j] if j < i else math.sqrt(max(total, 1e-13 * normal[i, i]))
-        for k in range(i):
-            rhs[i] -= normal[i, k] * rhs[k]
-        rhs[i] /= normal[i, i]
-    for i in range(len(rhs) - 1, -1, -1):
-        rhs[i] /= normal[i, i]
-        for k in range(i):
-            rhs[k] -= normal[i, k] * rhs[i]
-
-
-@kernel
-def best_step(
-    jacobian: Floats,
-    response: Floats,
-    lower: Floats,
-    upper: Floats,
-    weights: Floats,
-    damping: float,
-    low: Floats,
-    high: Floats,
-) -> tuple[Floats, float]:
-    """The step from `low` to `high` with the least weighted squares of the errors, plus `damping` × its own.
-
-    Returns it and the squares that it leaves. Rows and limits join and leave by Newton's method.
-    """
-    rows, count = jacobian.shape
-    normal, work, moved = np.empty((count, count)), np.empty((3, count)), np.empty(rows)
-    step, direction, trial = work[0], work[1], work[2]
-    for i in range(count):
-        step[i], direction[i] = min(max(0.0, low[i]), high[i]), 0.0
-    least, left = math.inf, math.inf
-    for _ in range(12):
-        share = 1.0
-        for _ in range(12):
-            cost = 0.0
-            for i in range(count):
-                trial[i] = min(max(step[i] + share * direction[i], low[i]), high[i])
-                cost += damping * trial[i] ** 2
-            for row in range(rows):
-                total = response[row]
-                for i in range(count):
-                    total += jacobian[row, i] * trial[i]
-                moved[row] = total
-            squares = _squares(moved, lower, upper, weights)
-            if cost + squares < least:
-                break
-            share *= 0.4
-        if not cost + squares < least:
-            break
-        settled, least, left = cost + squares > 0.999 * least, cost + squares, squares
-        for i in range(count):
-            step[i], direction[i] = trial[i], -damping * trial[i]
-            for j in range(i + 1):
-                normal[i, j] = (damping + 1e-12) * (i == j)
-        if settled:
-            break
-        for row in range(rows):
-            if not lower[row] < moved[row] < upper[row]:
-                weight, error = weights[row] ** 2, moved[row] - min(max(moved[row], lower[row]), upper[row])
-                for i in range(count):
-                    slope = weight * jacobian[row, i]
-                    direction[i] -= slope * error
-                    for j in range(i + 1):
-                        normal[i, j] += slope * jacobian[row, j]
-        promise = 0.0
-        for i in range(count):
-            if (step[i] <= low[i] and direction[i] <= 0) or (step[i] >= high[i] and direction[i] >= 0):
-                normal[i, i], direction[i] = 1e100, 0.0
-            trial[i] = direction[i]
-        _solve(normal, direction)
-        for i in range(count):
-            promise += trial[i] * direction[i]
-        if promise < 1e-3 * least:
-            break
-    return step, left
 
 
 class Model:
@@ -162,7 +69,7 @@ class Model:
         self.damping = 0.05 * candidate.squares
 
     def step(self, response: Floats, taken: Floats | float = 0.0) -> tuple[Floats, float]:
-        """What best cancels the errors of a response that a step has `taken` us to, and the squares it leaves."""
+        """What best cancels the errors that a step has `taken` us to, and the squares that it leaves."""
         objective, weights = self.objective, self.candidate.weights
         return best_step(
             self.jacobian,
@@ -299,7 +206,7 @@ def _grow_link(model: Model, best: Candidate) -> Candidate:
         step = model.step(base.response + base.links[:, at, which] * amount)[0]
         for _ in range(2):
             sized = model.space.design(design, model.point + step)
-            grown = objective.score(with_part(sized, kind, ends[at], amount if which else 1 / amount))
+            grown = objective.score(_with_link(sized, kind, ends[at], amount if which else 1 / amount))
             if grown.loss < best.loss:
                 return grown
             if grown.squares == math.inf:
@@ -311,16 +218,17 @@ def _grow_link(model: Model, best: Candidate) -> Candidate:
     return best
 
 
-def with_part(design: Design, kind: int, ends: Any, value: float) -> Design:
+def _with_link(design: Design, kind: int, ends: Any, value: float) -> Design:
     """The design with one more part of two terminals and one size."""
-    kinds, pins, values, families, origins = (
-        None if each is None else np.concatenate([each, np.full((1, *each.shape[1:]), filler, each.dtype)])
-        for each, filler in zip(
-            (*design[:3], design.families, design.origins), (kind, 0, 1, -1, -1), strict=True
+
+    def longer(rows: Any, filler: float) -> Any:
+        return (
+            None
+            if rows is None
+            else np.concatenate([rows, np.full((1, *rows.shape[1:]), filler, rows.dtype)])
         )
-    )
-    assert kinds is not None and pins is not None and values is not None
-    pins[-1, :2], values[-1, 0] = ends, value
-    if families is not None:
-        families[-1, 0] = -2 - len(kinds) + min(families.min(), 0)
-    return Design(kinds, pins, values, design.nodes, families, origins)
+
+    pins, values = longer(design.pins, 0), longer(design.values, value)
+    pins[-1, :2] = ends
+    families, origins = longer(design.families, new_family()), longer(design.origins, -1)
+    return Design(longer(design.kinds, kind), pins, values, design.nodes, families, origins)

@@ -1,4 +1,4 @@
-"""Moving a design's sizes onto those that it can have: an E series, whole devices, or what a gene can spell."""
+"""Moving sizes onto those that they can have: an E series, whole devices, or what a gene can spell."""
 
 import math
 import random
@@ -10,7 +10,8 @@ from ..devices.kit import Design, Kit
 from ..goals.objective import Candidate, Objective
 from ..goals.series import preferred
 from ..simulation.system import Floats
-from .sizing import Model, best_step, size, space_of
+from .least_squares import best_step
+from .sizing import Model, size, space_of
 
 Grids = Mapping[tuple[int, int], Floats]
 """By kind and size, the rising values that it can have. Others can have any."""

@@ -1,4 +1,4 @@
-"""Moves that add working transistors, with their bias. Nearly all that are wired at random are off or saturated.
+"""Moves that add transistors with their bias, as nearly all wired at random are off or saturated.
 
 A transistor's first three terminals are its output, its control and its common pin, whatever its kind.
 """
@@ -128,7 +128,7 @@ def _stage(draft: Draft, source: int, sink: int, polarity: int = 0, common: str 
 
 
 def exchange_inputs(draft: Draft) -> bool:
-    """Exchange the controls of two like transistors that share their common pin, which turns a gain's sign."""
+    """Exchange the controls of two like transistors on one common pin, which turns a gain's sign."""
     parts = _transistors(draft)
     pairs = [
         (one.nodes, other.nodes)
@@ -145,7 +145,7 @@ def exchange_inputs(draft: Draft) -> bool:
 
 
 def add_stages(draft: Draft) -> bool:
-    """Add a biased transistor stage, or two in cascade, perhaps with feedback from the second to the first."""
+    """Add a biased transistor stage, or two in cascade, perhaps with feedback around both."""
     if _kind(draft) is None:
         return False
     source, sink = gap(draft)
@@ -218,7 +218,7 @@ def add_mirror(draft: Draft) -> bool:
 
 
 def add_cascode(draft: Draft) -> bool:
-    """Stack a transistor on the output of one, and of those that are matched to it, with one control for all."""
+    """Stack a transistor on the output of one, and of those matched to it, with one control for all."""
     if not (parts := _transistors(draft)):
         return False
     part = random.choice(parts)

@@ -20,6 +20,9 @@ from ..design.moves import Move
 from ..problem.specification import Specification
 from .operators import Term, cost, mutDesign, mutRestart
 
+_AIMING = 1e-3
+"""Only a solved circuit with an aim costs less."""
+
 
 @dataclass(frozen=True)
 class Lineages:
@@ -27,16 +30,21 @@ class Lineages:
 
     evaluations: int = 600
     """What one mutation may spend. Writing back and judging on the whole datasheet are paid once for it."""
+    transient_evaluations: int = 200
+    """Likewise where every goal needs a transient, so that a generation still takes seconds."""
     patience: int = 4
     """Generations without a gain, after which a lineage starts again."""
     behind: float = 10.0
     """A lineage that costs so many times more than the best has half the patience."""
     gain: float = 0.05
-    """The fall in cost that counts as a gain. Costs with an aim lie closer together, and a twentieth of it does."""
+    """The fall in cost that counts as a gain. Costs with an aim lie closer together, and a twentieth of it
+    does."""
     afresh: float = 0.45
     """The share of restarts that begin from nothing."""
     crossed: float = 0.15
     """The share that begin from the child of two selected genomes. The rest drop parts from one."""
+    following: float = 0.5
+    """Before those, the share that simply follow a selected genome that is solved and pursues an aim."""
     archive: int = 50
 
 
@@ -98,7 +106,7 @@ class DesignSearch(Engine):
         population: list[Any],
         spec: Specification,
         map: Callable[..., Iterable[Any]] | None = None,
-        settings: Lineages = Lineages(),  # noqa: B008
+        settings: Lineages = Lineages(),
         toolbox: base.Toolbox | None = None,
     ) -> None:
         tools = design_toolbox(spec)
@@ -128,6 +136,12 @@ class DesignSearch(Engine):
             toolbox.clone(each)
             for each in toolbox.select([each for each in self.population if each.fitness.valid] or [old], 2)
         ]
+        if (
+            any(goal.aim for goal in self.spec.goals)
+            and _cost(parents[0]) < _AIMING
+            and random.random() < self.settings.following
+        ):
+            return parents[0]
         if draw < self.settings.afresh:
             return toolbox.restart(parents[0], share=1.0)[0] if self.spec.dset.kit.topology else []
         if draw < self.settings.afresh + self.settings.crossed:
@@ -141,6 +155,8 @@ class DesignSearch(Engine):
         """Advance each lineage by one generation, scoring at most `limit` circuits."""
         population, settings, toolbox, tasks = self.population, self.settings, self.toolbox, []
         began, best, each = time.monotonic(), min(population, key=_cost), settings.evaluations
+        if all(goal.analysis.kind == "tran" for goal in self.spec.goals):
+            each = settings.transient_evaluations
         limit = max(int(min(limit, room(self._pace))), 1)
         for index, individual in enumerate(population[: -(-limit // each)]):
             if self._exhausted(index, best):
@@ -152,7 +168,7 @@ class DesignSearch(Engine):
         for index, (genome, values) in enumerate(toolbox.map(advance, tasks)):
             child = self.individual_class(genome)
             child.fitness.values = values
-            gain = settings.gain / 20 if _cost(child) < 1e-6 else settings.gain
+            gain = settings.gain / 20 if _cost(child) < _AIMING else settings.gain
             if _cost(child) < (1 - gain) * self.records[index]:
                 self.stalled[index], self.records[index] = 0, _cost(child)
             else:
@@ -205,7 +221,7 @@ def eaDesign(
     max_evaluations: int | None = None,
     max_seconds: float | None = None,
     stop: Callable[[list[Any]], bool] | None = None,
-    settings: Lineages = Lineages(),  # noqa: B008
+    settings: Lineages = Lineages(),
 ) -> tuple[list[Any], Any]:
     """Run a `DesignSearch`; return (population, logbook). Eight individuals are enough.
 
@@ -221,9 +237,10 @@ def eaDesign(
                 for name in ("evaluate", "mutate")
             ],
         )
-        if not any(found):
+        known = [each for each in found if isinstance(each, Specification)]
+        if not known:
             raise ValueError("register the toolbox's evaluate or mutate with spec=…, or give eaDesign both")
-        spec = found[0] or found[1]
+        spec = known[0]
     search = DesignSearch(population, spec, map, settings, toolbox)
     limits: dict[str, Any] = {"max_evaluations": max_evaluations, "max_seconds": max_seconds, "stop": stop}
     return drive(search, ngen, stats=stats, halloffame=halloffame, verbose=verbose, **limits)

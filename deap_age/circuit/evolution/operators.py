@@ -93,7 +93,7 @@ def mutDesign(
     evaluations: int = 300,
     moves: Mapping[Move, float] | None = None,
     terms: Sequence[Term] = (),
-    settings: Annealing = Annealing(),  # noqa: B008
+    settings: Annealing = Annealing(),
 ) -> tuple[Any]:
     """Improve a genome's circuit for so many evaluations, and write the best back into the genome.
 

@@ -1,8 +1,7 @@
 """The one objective between goals and search: a sum of squared errors, with its derivatives.
 
-Each judged value becomes a *response* in units of its resolution; one with a limit far from zero is taken on a
-logarithmic scale. Its error is its distance from a range that lies a little inside its limits. Where parts vary,
-a value first moves towards each limit by some standard deviations, which the adjoints give to first order.
+Where parts vary, a value first moves towards each limit by some standard deviations, which the adjoints give
+to first order.
 """
 
 import math
@@ -13,8 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deap_common.kernels import kernel
-
 from ..devices.kit import Design, Integers
 from ..simulation import newton
 from ..simulation.analysis import Analysis
@@ -23,7 +20,7 @@ from ..simulation.fixture import Fixture, Indices, Mounted
 from ..simulation.system import Floats
 from .checks import Fault, faults
 from .datasheet import Datasheet
-from .goal import Goal
+from .errors import GOAL, LOWER, SIDE, SOURCE, UPPER, assess, error_table, is_centred
 from .schedule import Entry, Schedule
 from .trial import Builds, Trial
 from .variation import Knobs, Variation, knobs
@@ -32,22 +29,10 @@ FAILED_LOSS = 500.0
 BRISK = Effort(newton.STEP_GMIN, 1e-4, 20_000)
 """What a search spends on a candidate."""
 
-_PERCENT = 0.05
-"""The resolution on a logarithmic scale."""
-_MARGIN = 0.25
-"""Resolutions by which the aim lies inside a limit, or the error would only ever approach zero."""
-_MISSING = 150.0
-"""The least error of a measure that does not exist, which is more than that of nearly any that does."""
-_KNEE = 3.0
-"""Past this error, a goal counts by its error and not its square, so that none drowns the others."""
-_AIM_SHARE = 0.1
-"""The weight of an aim, which must not pull a limit through its margin."""
 _NEAR = 12.0
 """Resolutions from a limit, beyond which a row is given no derivative if that is costly."""
 _DIFFERENCE = 0.02
 """The relative change from which a derivative is estimated, where there are no adjoints."""
-
-_SOURCE, _SIDE, _BEND, _SCALE, _LOWER, _UPPER, _LEAST, _MOST, _SHARE, _GOAL = range(10)
 
 
 class Spent(Exception):
@@ -75,7 +60,8 @@ class Prices:
     early: float = 0.1
     """The share of that price that is charged however large the error, so that small gains can add up."""
     steady: float = 0.04
-    """The price of a part where limits are all that count. A lower one lets clutter hide the blocks that work."""
+    """The price of a part where limits are all that count. A lower one lets clutter hide the blocks that
+    work."""
     floor: float = 0.05
     """In resolutions: an error so small that fewer parts matter more."""
     unmet: float = 0.5
@@ -119,124 +105,18 @@ class Candidate:
     fault: Fault | None = None
 
 
-@kernel
-def _assess(
-    values: Floats, missing: Floats, guards: Floats, table: Floats, goals: int
-) -> tuple[Floats, float, bool]:
-    """Returns the rows' responses, weights and scales; the sum of squares; and whether all limits are met."""
-    out, sums, met = np.empty((3, len(table))), np.zeros(goals), True
-    for row in range(len(table)):
-        own, source = table[row], int(table[row, _SOURCE])
-        value, bend = values[source] + own[_SIDE] * guards[source], own[_BEND]
-        response = own[_SCALE] * (math.asinh(value / bend) if bend else value)
-        scale = own[_SCALE] / (math.hypot(value, bend) if bend else 1.0)
-        if missing[source] > 0 or not abs(value) < 1e60:
-            scale = _MISSING if own[_UPPER] < math.inf else -_MISSING
-            response = (own[_UPPER] if scale > 0 else own[_LOWER]) + scale * (1 + missing[source])
-        met &= own[_LEAST] <= value <= own[_MOST] and not missing[source]
-        sums[int(own[_GOAL])] += own[_SHARE] * max(response - own[_UPPER], own[_LOWER] - response, 0.0) ** 2
-        out[0, row], out[2, row] = response, scale
-    total = 0.0
-    for goal in range(goals):
-        root = math.sqrt(1 + sums[goal] / _KNEE**2)
-        total, sums[goal] = total + sums[goal] / (1 + root) / _KNEE**2, root
-    for row in range(len(table)):
-        out[1, row] = math.sqrt(table[row, _SHARE] * (1 + total) / sums[int(table[row, _GOAL])])
-    return out, _KNEE**2 * total * (2 + total), met
-
-
-def _scale(goal: Goal) -> tuple[float, float]:
-    """The bend of a goal's logarithmic scale, or 0 if it is linear, and the responses in one unit of it."""
-    unit, limits = goal.measure.unit, np.concatenate([goal.lower.ravel(), goal.upper.ravel()])
-    limits = limits[np.isfinite(limits)]
-    widths = (goal.upper - goal.lower)[np.isfinite(goal.upper - goal.lower)] / 2 + goal.tolerance
-    if unit in ("dB", "°") or not len(limits) or limits.min() * limits.max() <= 0:
-        return 0.0, 1 / min(goal.resolution, widths.min(initial=np.inf) or np.inf)
-    if len(widths) and (unit not in ("Hz", "s", "Ω") or limits.max() > 100 * limits.min()):
-        return 0.0, 1 / (widths.min() if goal.tolerance else min(widths.min() or np.inf, 5 * goal.resolution))
-    size = np.abs(limits).min()
-    return size * (0.1 if unit == "V" else 1e-3), 1 / min(
-        _PERCENT, widths.min(initial=np.inf) / np.abs(limits).max() or 1
-    )
-
-
-def aim_scale(goal: Goal) -> tuple[float, float]:
-    """Likewise for an aim, whose unit is a factor of e."""
-    return {"dB": (0.0, 1 / 8.686), "°": (0.0, 1 / 60)}.get(goal.measure.unit, (1e-18, 1.0))
-
-
-def scaled(values: Floats, bend: float, scale: float) -> Floats:
-    return scale * (np.arcsinh(values / bend) if bend else values)
-
-
-def is_centred(sheet: Datasheet) -> bool:
-    """Where every goal is a target for exact parts, the nearer the better. Otherwise limits are all that count."""
-    return sheet.rules.exact_parts and all(goal.given["target"] is not None for goal in sheet.goals)
-
-
-def _rows(
-    sheet: Datasheet,
-    schedule: Schedule,
-    sigmas: Sequence[float] | None,
-    aims: dict[int, float],
-    prices: Prices,
-) -> Floats:
-    """The table of rows that `_assess` reads."""
-    lower, upper = schedule.limits()
-    goals = sheet.goals
-    shares = [
-        g.weight * g.resolution * g.points * len(c) / len(g.temps)
-        for g, c in zip(goals, sheet.cases, strict=True)
-    ]
-    shares = np.multiply(shares, prices.emphasis or 1)
-    shares *= np.count_nonzero(shares) / (shares.sum() or 1)
-    centred = is_centred(sheet)
-    counts = np.bincount(schedule.by_row([entry.number for entry in schedule.entries]), minlength=len(goals))
-    blocks = []
-    for (number, goal, *_), rows in zip(schedule.entries, schedule.rows, strict=True):
-        block = np.zeros((rows.stop - rows.start, _GOAL + 1))
-        block[:, _SOURCE] = np.arange(rows.start, rows.stop)
-        if number in aims and goal is goals[number]:
-            aim = block.copy()
-            aim[:, _BEND], aim[:, _SCALE] = aim_scale(goal)
-            aim[:, [_LOWER, _UPPER]] = (
-                (-np.inf, aims[number] - 1) if goal.aim == "min" else (aims[number] + 1, np.inf)
-            )
-            aim[:, [_LEAST, _MOST, _SHARE, _GOAL]] = -np.inf, np.inf, _AIM_SHARE / len(aim), len(goals)
-            blocks.append(aim)
-        if not goal.points:
-            continue
-        block[:, _BEND], block[:, _SCALE] = bend, scale = _scale(goals[number])
-        block[:, _LEAST], block[:, _MOST] = lower[rows] - goal.tolerance, upper[rows] + goal.tolerance
-        least, most = scaled(block[:, _LEAST], bend, scale), scaled(block[:, _MOST], bend, scale)
-        margin = (most - least) / 2 if centred else np.minimum((most - least) / 16, _MARGIN)
-        block[:, _LOWER], block[:, _UPPER] = (
-            least + margin,
-            np.maximum(most - margin, least + margin * centred),
-        )
-        block[:, _SHARE], block[:, _GOAL] = shares[number] / counts[number], number
-        if sigmas is None:
-            blocks.append(block)
-            continue
-        for side, open_ends in ((1, [_LOWER, _LEAST]), (-1, [_UPPER, _MOST])):
-            half = block[np.isfinite(block[:, _MOST if side > 0 else _LEAST])]
-            half[:, _SIDE], half[:, open_ends] = side * sigmas[number], -side * np.inf
-            blocks.append(half)
-    return np.vstack([np.empty((0, _GOAL + 1)), *blocks])
-
-
 class Objective:
     """Scores designs on some entries of a datasheet.
 
-    With `sigmas`, each goal must hold for so many standard deviations of its builds. `aims` has, for the goals
-    whose aim is pursued, the worst response so far. `duties` are where the checks are made.
+    With `sigmas`, each goal must hold for so many standard deviations of its builds. `aims` has, for the
+    goals whose aim is pursued, the worst response so far. `duties` are where the checks are made.
     """
 
     def __init__(
         self,
         sheet: Datasheet,
         entries: Iterable[Entry],
-        prices: Prices = Prices(),  # noqa: B008
+        prices: Prices = Prices(),
         sigmas: Sequence[float] | None = None,
         aims: dict[int, float] | None = None,
         duties: Sequence[tuple[int, Analysis, list[int]]] | None = None,
@@ -244,10 +124,10 @@ class Objective:
     ) -> None:
         self.sheet, self.prices, self.sigmas, self.aims = sheet, prices, sigmas, aims or {}
         self.schedule, self.duties, self.quick = Schedule(sheet, entries), duties, quick
-        self.table = _rows(sheet, self.schedule, sigmas, self.aims, prices)
-        self.lower, self.upper = self.table[:, _LOWER].copy(), self.table[:, _UPPER].copy()
-        self.sources, self.sides = self.table[:, _SOURCE].astype(np.int64), self.table[:, _SIDE].copy()
-        self.goals = self.table[:, _GOAL].astype(np.int64)
+        self.table = error_table(self.schedule, sigmas, self.aims, prices.emphasis)
+        self.lower, self.upper = self.table[:, LOWER].copy(), self.table[:, UPPER].copy()
+        self.sources, self.sides = self.table[:, SOURCE].astype(np.int64), self.table[:, SIDE].copy()
+        self.goals = self.table[:, GOAL].astype(np.int64)
         self.centred = is_centred(sheet)
         self.budget, self.effort = Budget(), BRISK
         self.offsets = np.zeros(self.schedule.size)
@@ -261,13 +141,26 @@ class Objective:
     def residual(self, response: Floats) -> Floats:
         return response - np.minimum(np.maximum(response, self.lower), self.upper)
 
+    def slack(self, candidate: Candidate) -> Floats:
+        """How far inside its limits each of the schedule's rows lies, in resolutions."""
+        slack = np.full(self.schedule.size, np.inf)
+        np.minimum.at(
+            slack, self.sources, np.minimum(candidate.response - self.lower, self.upper - candidate.response)
+        )
+        return slack
+
     def score(
         self, design: Design, near: Candidate | None = None, rival: float = math.inf, patient: bool = False
     ) -> Candidate:
         """`near` has the same parts. A design whose loss with exact parts is over `rival` is not varied."""
         self.budget.pay()
         trial = Trial(
-            self.schedule, design, near=near and near.trial, effort=self.effort, patient=patient, traced=True
+            self.schedule,
+            design,
+            near=near.trial if near else None,
+            effort=self.effort,
+            patient=patient,
+            traced=True,
         )
         candidate = Candidate(design, trial)
         if trial.converged or patient:
@@ -282,7 +175,7 @@ class Objective:
             self.prices,
             self._steady if candidate.guards is None else candidate.guards,
         )
-        rows, squares, candidate.met = _assess(
+        rows, squares, candidate.met = assess(
             trial.values + self.offsets, trial.missing, guards, self.table, len(self.sheet.goals) + 1
         )
         if squares < 1e60:
@@ -315,11 +208,11 @@ class Objective:
                 candidate.loss, candidate.met = candidate.loss + self.prices.fault, False
         return candidate
 
-    def _close(self, candidate: Candidate, everywhere: bool) -> Indices:
-        """The schedule's rows that are near a limit or past it. Unless `everywhere`, also those that are cheap."""
+    def _close(self, candidate: Candidate, only: bool) -> Indices:
+        """The schedule's rows that are near a limit or past it and, if not `only`, those that are cheap."""
         slack = np.minimum(candidate.response - self.lower, self.upper - candidate.response)
         wanted = slack < _NEAR
-        if not everywhere and len(slack) <= 300:
+        if not only and len(slack) <= 300:
             wanted |= ~self._transient
         return np.unique(self.sources[wanted])
 
@@ -352,7 +245,7 @@ class Objective:
             self._assess(candidate)
 
     def differentiate(self, candidate: Candidate, variables: Variables, links: bool = False) -> Floats:
-        """The derivatives [row, variable] of the responses; with `links`, the candidate also gets those by links."""
+        """The responses' derivatives [row, variable]. With `links`, the candidate gets those by links too."""
         if candidate.jacobian is None or (links and candidate.links is None and candidate.trial.mounted):
             if candidate.trial.mounted:
                 jacobian = self._by_adjoints(candidate, variables, links)
@@ -376,16 +269,13 @@ class Objective:
         return jacobian * scales[:, None]
 
     def _guard_slopes(self, candidate: Candidate, variables: Variables, slopes: Floats) -> Floats:
-        """A deviation changes with the sizes as the slopes change along the build that pulls its row furthest.
+        """A deviation changes with the sizes as the slopes do along the build that pulls its row furthest.
 
         The rows of one case share the build of the one that is nearest to its limit.
         """
         assert candidate.guards is not None and candidate.pulls is not None
         variation, guards, found = self.variation(candidate), candidate.guards, np.zeros_like(slopes)
-        slack = np.full(len(guards), np.inf)
-        np.minimum.at(
-            slack, self.sources, np.minimum(candidate.response - self.lower, self.upper - candidate.response)
-        )
+        slack = self.slack(candidate)
         slack[guards == 0] = np.inf
         deviations, step = variation.deviations(candidate.design), 0.2
         directions = candidate.pulls / (guards[:, None] + 1e-300)
@@ -432,7 +322,7 @@ class Objective:
             except ValueError:  # ngspice may refuse a size past the end of its range.
                 continue
             if trial.converged:
-                response = _assess(
+                response = assess(
                     trial.values + self.offsets, trial.missing, guards, self.table, len(self.sheet.goals) + 1
                 )[0][0]
                 jacobian[:, variable] = (response - candidate.response) / _DIFFERENCE

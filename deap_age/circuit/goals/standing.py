@@ -1,10 +1,6 @@
-"""Where a design stands against the whole datasheet, and which part of it a search should work on next.
+"""Where a design stands against the whole datasheet."""
 
-A search first meets the cheap goals at one corner. It then adds transients, finer sweeps and the corners that
-fail, then the spread of the parts, and last the aims.
-"""
-
-import math
+import copy
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import NormalDist
@@ -13,25 +9,27 @@ from typing import NamedTuple
 import numpy as np
 
 from ..devices.kit import Design
-from ..simulation.system import Floats
+from ..simulation.analysis import Analysis
 from .checks import duties
 from .datasheet import Datasheet
-from .objective import BRISK, FAILED_LOSS, Budget, Candidate, Objective, Prices, aim_scale, scaled
+from .errors import aim_scale, scaled
+from .objective import BRISK, FAILED_LOSS, Budget, Candidate, Objective, Prices
 from .schedule import Entry, Schedule, between_points, everything, in_builds
 from .trial import Builds, Trial
 
-_GATE = 2.5
+GATE = 2.5
 """In resolutions: the error below which a search takes on more of the datasheet."""
-_FREE_CORNERS = 16
+FREE_CORNERS = 16
 """So many corners cost little more than one, in vector lanes, unless transistors come from tables."""
-_WORST = 2
-"""The cases of each goal that are added at a time."""
 _BUILDS, _SEED = 256, 1
 """The builds that a search sees. The verdict draws others."""
 _REACH = 5.0
 """Standard deviations from a limit, beyond which a search takes a case to hold in every build."""
 _SOLVED_LOSS = -20.0
 """Where the losses of solved designs lie, if there is an aim that tells them apart."""
+
+
+Duty = tuple[int, Analysis, list[int]]
 
 
 class Standing(NamedTuple):
@@ -43,7 +41,7 @@ class Standing(NamedTuple):
     """What it takes for each goal to reach the yield, as far as those builds tell."""
 
 
-def _costly(sheet: Datasheet) -> bool:
+def costly(sheet: Datasheet) -> bool:
     """Whether each corner costs a simulation of its own."""
     if "costly" not in sheet.memory:
         trial = Trial(
@@ -56,14 +54,14 @@ def _costly(sheet: Datasheet) -> bool:
 def _typical(sheet: Datasheet, number: int) -> list[int]:
     """A goal's cases, or if they are many or costly, those at the middle one of the problem's corners."""
     corners = [sheet.benches[sheet.homes[number]].corners[case] for case in sheet.cases[number]]
-    if len(corners) <= _FREE_CORNERS and not _costly(sheet):
+    if len(corners) <= FREE_CORNERS and not costly(sheet):
         return list(range(len(corners)))
     middle = {
         key: values[0] if key == "lib" else sorted(values)[len(values) // 2]
         for key, values in sheet.corners.items()
     }
     distances = [sum(corner.get(key, value) != value for key, value in middle.items()) for corner in corners]
-    return [case for case, distance in enumerate(distances) if distance == min(distances)][:_FREE_CORNERS]
+    return [case for case, distance in enumerate(distances) if distance == min(distances)][:FREE_CORNERS]
 
 
 def default_sigmas(sheet: Datasheet) -> list[float] | None:
@@ -72,7 +70,7 @@ def default_sigmas(sheet: Datasheet) -> list[float] | None:
     return None if sheet.rules.exact_parts else [sigma] * len(sheet.goals)
 
 
-def _kept(sheet: Datasheet, name: str, prices: Prices, budget: Budget) -> Objective:
+def kept(sheet: Datasheet, name: str, prices: Prices, budget: Budget) -> Objective:
     """The `rough` or the `whole` objective, which are the same for every design."""
     key = name, replace(prices, terms=(), emphasis=prices.emphasis and tuple(prices.emphasis))
     if (objective := sheet.memory.get(key)) is None:
@@ -96,14 +94,15 @@ def _kept(sheet: Datasheet, name: str, prices: Prices, budget: Budget) -> Object
                 or entries
                 or everything(sheet)
             )
-            objective = Objective(sheet, entries, prices, duties=_duties_at(sheet, entries, 1), quick=True)
+            objective = Objective(sheet, entries, prices, duties=duties_at(sheet, entries, 1), quick=True)
         if prices.emphasis is None:
             sheet.memory[key] = objective
+    objective = copy.copy(objective)
     objective.prices, objective.budget = prices, budget
     return objective
 
 
-def _duties_at(sheet: Datasheet, entries: Sequence[Entry], most: int) -> list:
+def duties_at(sheet: Datasheet, entries: Sequence[Entry], most: int) -> list[Duty]:
     """The operating points of the first few corners that some entries use."""
     used = {
         (sheet.homes[e.number], sheet.benches[sheet.homes[e.number]].biases[sheet.cases[e.number][case]])
@@ -127,17 +126,6 @@ def worst_aims(objective: Objective, candidate: Candidate) -> dict[int, float]:
     return found
 
 
-def _slack(objective: Objective, candidate: Candidate) -> Floats:
-    """How far inside its limits each of the schedule's rows lies, in resolutions."""
-    slack = np.full(objective.schedule.size, np.inf)
-    np.minimum.at(
-        slack,
-        objective.sources,
-        np.minimum(candidate.response - objective.lower, objective.upper - candidate.response),
-    )
-    return slack
-
-
 def _sampled(objective: Objective, candidate: Candidate) -> tuple[float, list[float]]:
     """The yield of the search's builds, and the sigmas that cover how far they stray."""
     sheet, schedule, sigmas = objective.sheet, objective.schedule, list(objective.sigmas or ())
@@ -148,13 +136,13 @@ def _sampled(objective: Objective, candidate: Candidate) -> tuple[float, list[fl
     )
     tolerances = schedule.by_row([entry.goal.tolerance for entry in schedule.entries])
     close = (np.minimum(values - lower, upper - values) + tolerances < _REACH * guards) | (
-        _slack(objective, candidate) < 1
+        objective.slack(candidate) < 1
     )
     entries, places = [], []
     for entry, rows in zip(schedule.entries, schedule.rows, strict=True):
         cases = np.flatnonzero(close[rows].reshape(len(entry.cases), -1).any(axis=1))
         if len(cases):
-            entries.append(entry._replace(cases=[entry.cases[case] for case in cases]))
+            entries.append(entry._replace(cases=[entry.cases[case] for case in cases.tolist()]))
             places.append(np.arange(rows.start, rows.stop).reshape(len(entry.cases), -1)[cases].ravel())
     if not (entries and variation.sources):
         return 1.0, sigmas
@@ -172,7 +160,7 @@ def _sampled(objective: Objective, candidate: Candidate) -> tuple[float, list[fl
         inside = (found >= (lower - tolerances)[own]) & (found <= (upper + tolerances)[own]) & (absent == 0)
         passed &= inside.all(axis=1)
         if (failed := 1 - inside.all(axis=1).mean()) > (1 - sheet.rules.min_yield) / 4:
-            # The limit lies this many deviations away, and yet fails as often as that many would in a normal spread.
+            # The limit lies `distance` deviations away, but fails as if it were only `seeming`.
             distance = ((np.minimum(values - lower, upper - values) + tolerances) / (guards + 1e-300))[
                 own
             ].min()
@@ -181,10 +169,10 @@ def _sampled(objective: Objective, candidate: Candidate) -> tuple[float, list[fl
     return float(passed.mean()), sigmas
 
 
-def standing(sheet: Datasheet, design: Design, prices: Prices = Prices()) -> Standing:  # noqa: B008
+def standing(sheet: Datasheet, design: Design, prices: Prices = Prices()) -> Standing:
     """Judge a design on everything. A design that was judged lately is not simulated again."""
     recent = sheet.memory.setdefault("standings", {})
-    key = design.key, id(prices.terms), prices.emphasis and tuple(prices.emphasis), prices.max_parts
+    key = design.key, tuple(prices.terms), prices.emphasis and tuple(prices.emphasis), prices.max_parts
     if key not in recent:
         if len(recent) > 32:
             del recent[next(iter(recent))]
@@ -193,13 +181,13 @@ def standing(sheet: Datasheet, design: Design, prices: Prices = Prices()) -> Sta
 
 
 def _standing(sheet: Datasheet, design: Design, prices: Prices) -> Standing:
-    objective = _kept(sheet, "whole", prices, Budget())
+    objective = kept(sheet, "whole", prices, Budget())
     candidate, sigmas = objective.score(design, patient=True), objective.sigmas
     if not candidate.trial.converged:
         return Standing(min(candidate.loss + prices.fault, FAILED_LOSS), False, candidate, sigmas)
-    near = candidate.squares < _GATE**2
+    near = candidate.squares < GATE**2
     objective.duties, objective.quick = (
-        (None, False) if near else (_kept(sheet, "rough", prices, Budget()).duties, True)
+        (None, False) if near else (kept(sheet, "rough", prices, Budget()).duties, True)
     )
     solved, loss = objective.check(candidate).met, candidate.loss
     if sigmas is not None and candidate.squares < 1 and not candidate.fault:
@@ -224,80 +212,3 @@ def _standing(sheet: Datasheet, design: Design, prices: Prices) -> Standing:
         loss = _SOLVED_LOSS + min(total / len(aims), 150) / 10 + prices.steady * len(design.kinds) / 10
         loss += sum(term(design) for term in prices.terms)
     return Standing(loss, solved, candidate, sigmas)
-
-
-class Focus:
-    """The objective that a search works on. It only ever grows."""
-
-    def __init__(self, sheet: Datasheet, budget: Budget, prices: Prices = Prices()) -> None:  # noqa: B008
-        self.sheet, self.budget, self.prices = sheet, budget, prices
-        self.objective = _kept(sheet, "rough", prices, budget)
-        self.rough = True
-        self._cases: dict[int, set[int]] = {}
-        self._squares, self._met = math.inf, False
-        self._faulty: list = []
-
-    def due(self, candidate: Candidate) -> bool:
-        """Whether a candidate has done well enough for another look at the whole."""
-        if self.rough:
-            return candidate.squares < _GATE**2 and not candidate.fault
-        return (candidate.met and not self._met) or (candidate.squares < self._squares / 4 and not self._met)
-
-    def holds(self, candidate: Candidate) -> bool:
-        """Whether a candidate that meets the objective also meets the limits that it leaves out."""
-        whole = _kept(self.sheet, "whole", self.prices, self.budget)
-        return whole.schedule.size == self.objective.schedule.size or whole.score(candidate.design).met
-
-    def widen(self, candidate: Candidate) -> Candidate:
-        """Take on what the design fails of the whole datasheet, and score it again."""
-        self.budget.pay()
-        sheet, found = self.sheet, standing(self.sheet, candidate.design, self.prices)
-        whole, full = _kept(sheet, "whole", self.prices, self.budget), found.candidate
-        if full.squares == math.inf:
-            return candidate
-        slack, entries = _slack(whole, full), []
-        aims = worst_aims(whole, full) if found.solved or self.objective.aims else {}
-        for number, (entry, rows) in enumerate(zip(whole.schedule.entries, whole.schedule.rows, strict=True)):
-            original = entry.goal is sheet.goals[entry.number]
-            by_case = slack[rows].reshape(len(entry.cases), -1).min(axis=1)
-            if entry.number in aims and original:
-                values = full.trial.values[rows].reshape(len(entry.cases), -1) * (
-                    1 if entry.goal.aim == "max" else -1
-                )
-                self._cases.setdefault(number, set()).add(int(values.min(axis=1).argmin()))
-            if entry.goal.points:
-                cases = self._cases.setdefault(number, set())
-                free = len(by_case) <= _FREE_CORNERS and not _costly(sheet)
-                twin = not original and any(
-                    e.number == entry.number and e is not entry for e in whole.schedule.entries
-                )
-                # A second sweep of one number, or a transient, is left out while it has room to spare.
-                worst = np.argsort(by_case)[: len(by_case) if free else _WORST].tolist()
-                spare = (
-                    0.0
-                    if twin
-                    else 6.0
-                    if entry.goal.analysis.kind == "tran" and len(sheet.goals) > 2
-                    else math.inf
-                )
-                if by_case[worst[0]] < spare:
-                    cases.update(case for case in worst if free or case == worst[0] or by_case[case] < 1)
-            if self._cases.get(number):
-                entries.append(entry._replace(cases=sorted(self._cases[number])))
-        checked = _duties_at(sheet, entries, 2)
-        if full.fault:
-            self._faulty += [
-                (home, analysis, [full.fault.corner])
-                for home, analysis, corners in duties(sheet)
-                if home == full.fault.bench and full.fault.corner in corners
-            ]
-        sigmas = found.sigmas
-        if sigmas is not None and self.objective.sigmas is not None:
-            sigmas = [*map(max, sigmas, self.objective.sigmas)]
-        self.objective = Objective(
-            sheet, entries or everything(sheet), self.prices, sigmas, aims, checked + self._faulty
-        )
-        self.objective.budget, self.rough = self.budget, False
-        again = self.objective.check(self.objective.score(candidate.design))
-        self._squares, self._met = again.squares, again.met or bool(aims)
-        return again
