@@ -3,7 +3,7 @@
 import itertools
 import math
 import random
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -86,13 +86,13 @@ class Draft:
 
     def kinds(self, count: int = 1) -> list[int]:
         """The devices of which the limits allow so many more."""
-        used, kit = Counter(part.kind for part in self.parts), self.kit
-        if sum(number for kind, number in used.items() if kind < kit.devices) + count > kit.max_devices:
+        kit = self.kit
+        used = [part.kind for part in self.parts if part.kind < kit.devices]
+        if len(used) + count > kit.max_devices:
             return []
+        limits = (each.limit for each in kit.components[: kit.devices])
         return [
-            kind
-            for kind in range(kit.devices)
-            if used[kind] + count <= (kit.components[kind].limit or math.inf)
+            kind for kind, limit in enumerate(limits) if limit is None or used.count(kind) + count <= limit
         ]
 
     def passives(self, letters: str = "RCL") -> list[int]:
@@ -253,40 +253,31 @@ class Draft:
 
     def _simplify(self) -> bool:
         """Make one round of the edits that change nothing; say whether there were any."""
-        touching: dict[int, list[Placed]] = {}
+        touching: defaultdict[int, list[Placed]] = defaultdict(list)
+        idle, seen = set(), dict[tuple[int, int, int], Placed]()
         for part in self.parts:
-            for node in set(part.nodes):
-                touching.setdefault(node, []).append(part)
-        loose = [parts[0] for node, parts in touching.items() if len(parts) == 1 and node >= self.ports]
-        if idle := {
-            *loose,
-            *(
-                part
-                for part in self.parts
-                if len(set(part.nodes)) == 1 < len(part.component.pins) - len(part.component.tied)
-            ),
-        }:
-            self.parts = [part for part in self.parts if part not in idle]
-            return True
-        seen: dict[tuple[int, int, int], Placed] = {}
-        for part in self.parts:
-            if part.component.passive and part.values:
-                twin = seen.setdefault((part.kind, min(part.nodes), max(part.nodes)), part)
+            nodes = set(part.nodes)
+            for node in nodes:
+                touching[node].append(part)
+            if len(nodes) == 1 < len(part.nodes):
+                idle.add(part)
+            elif part.component.passive and part.values and len(nodes) == 2:
+                twin = seen.setdefault((part.kind, min(nodes), max(nodes)), part)
                 if twin is not part and self._combine(twin, part, twin.admittance + part.admittance):
                     return True
         for node, parts in touching.items():
-            if (
-                len(parts) == 2
-                and node >= self.ports
-                and parts[0].kind == parts[1].kind
-                and parts[0].component.passive
-                and parts[0].values
-            ):
-                one, other = parts
+            if len(parts) > 2 or node < self.ports:
+                continue
+            one, other = parts[0], parts[-1]
+            if one is other:
+                idle.add(one)
+            elif not idle and one.kind == other.kind and one.component.passive and one.values:
                 if self._combine(one, other, 1 / (1 / one.admittance + 1 / other.admittance)):
                     one.nodes = [sum(one.nodes) - node, sum(other.nodes) - node]
                     return True
-        return False
+        if idle:
+            self.parts = [part for part in self.parts if part not in idle]
+        return bool(idle)
 
     def design(self, by_force: bool = False) -> Design | None:
         """The design without idle parts, or None if a node floats or a limit is passed.
@@ -303,10 +294,8 @@ class Draft:
             ):
                 self.parts = kept
                 return self.design(by_force)
-        used, kit = Counter(part.kind for part in self.parts if part.kind < self.kit.devices), self.kit
-        if used.total() > kit.max_devices or any(
-            count > (kit.components[kind].limit or count) for kind, count in used.items()
-        ):
+        kit = self.kit
+        if len(self.kinds(0)) < kit.devices:
             return None
         number = {port: port for port in range(self.ports)}
         pins = [[number.setdefault(node, len(number)) for node in part.nodes] for part in self.parts]
