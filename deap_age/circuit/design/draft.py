@@ -271,10 +271,10 @@ class Draft:
             one, other = parts[0], parts[-1]
             if one is other:
                 idle.add(one)
-            elif not idle and one.kind == other.kind and one.component.passive and one.values:
-                if self._combine(one, other, 1 / (1 / one.admittance + 1 / other.admittance)):
-                    one.nodes = [sum(one.nodes) - node, sum(other.nodes) - node]
-                    return True
+            in_series = not idle and one.kind == other.kind and one.component.passive and one.values
+            if in_series and self._combine(one, other, 1 / (1 / one.admittance + 1 / other.admittance)):
+                one.nodes = [sum(one.nodes) - node, sum(other.nodes) - node]
+                return True
         if idle:
             self.parts = [part for part in self.parts if part not in idle]
         return bool(idle)
