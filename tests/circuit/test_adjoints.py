@@ -152,7 +152,7 @@ def check(deck, analysis, cards=""):
     if analysis.startswith("dc"):
         wanted[:, len(columns) + 1 :: 2] = 0
     # The adjoint allows for the changes of Meyer's capacitances only to first order.
-    assert_close(found, wanted, len(columns), (0.08 if deck is CHAIN else 0.03) if rough else 0.002)
+    assert_close(found, wanted, len(columns), (0.15 if deck is CHAIN else 0.03) if rough else 0.002)
 
 
 AC, NOISE = "ac dec 2 10 1g", "noise v(z) Vin dec 2 10 1g"

@@ -183,6 +183,7 @@ def test_a_circuit_without_a_solution_does_not_converge(cards):
         ("R2 a 0 1k temp=50", "temp"),
         ("Q1 a a 0 q off\n.model q npn", "off"),
         ("V2 b 0 PULSE(0 1 -1u)", "waveform"),
+        ("M1 a a 0 0 m\n.model m nmos(level=8)\n.options gmin=1n", "gmin"),
         (".options cshunt=1p", "cshunt"),
     ],
 )

@@ -34,6 +34,7 @@ from .terms import (
     Law,
     Outputs,
     Setting,
+    Unsupported,
     card,
     fields,
     require_positive,
@@ -209,6 +210,11 @@ def _expand(instance: Instance, builder: Builder) -> None:
     assert model is not None
     scale, polarity = given.get("m", 1), 1 if model.kind == "nmos" else -1
     if model.params.get("level", 1) != 1:
+        options = builder.options  # A table is filled under ngspice's defaults.
+        if options.get("gmin", 1e-12) != 1e-12 or (
+            options.get("tnom", 27) != 27 and "tnom" not in model.params
+        ):
+            raise Unsupported(f"the option gmin or tnom for the table of {instance.name}")
         d, g, s, b = (builder.node(name) for name in instance.nodes[:4])
         terms = [
             (pin, s, control, s, CONDUCTS | STORES, 3 * row)

@@ -93,12 +93,12 @@ def fields(names: Iterable[str]) -> Any:
 
 def in_order(names: Any, given: Mapping[str, float]) -> list[float]:
     """Values by their `fields`. Those that are not given, such as what `adjust` derives, are 0."""
-    return [*map(given.get, _spelling(type(names)), repeat(0.0))]
+    return [*map(given.get, _spelling(names._fields), repeat(0.0))]
 
 
 @cache
-def _spelling(names: Any) -> list[str]:
-    return [name.rstrip("_") for name in names._fields]
+def _spelling(names: tuple[str, ...]) -> list[str]:
+    return [name.rstrip("_") for name in names]
 
 
 def card(instance: Instance, defaults: Mapping[str, float], options: Mapping[str, float]) -> dict[str, float]:

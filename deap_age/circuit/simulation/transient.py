@@ -4,7 +4,7 @@ Each lane keeps its own time, step and order, so a variant's answer does not dep
 error is estimated from its distance to the prediction, and held to a share of each node's swing so far.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -199,6 +199,7 @@ def _integrate(system: System, variants: Variants, course: Course, first: int, c
     step, finished = 1e-3 * minimum(minimum(corner, longest), 10.0 * course.step), 0
     if course.settling:
         corner = step = zero + course.settling
+    fine: Any = np.bool_(False)  # A literal would compile Newton's method a second time.
     for _ in range(course.budget):
         if not running:
             break
@@ -222,7 +223,7 @@ def _integrate(system: System, variants: Variants, course: Course, first: int, c
         # Where a shorter step would not help, Newton's method gets the patience of an operating point.
         short = step <= _SHORTEST * stop
         iterations = 100 if lane_bits(short | (time <= course.settling)) & running else 12
-        solved = newton.iterate(system, running, iterations, zero, zero + 1.0, rate, time, np.bool_(False))
+        solved = newton.iterate(system, running, iterations, zero, zero + 1.0, rate, time, fine)
 
         error, least = zero, _QUIET * liveliest
         for unknown in range(size):
@@ -270,7 +271,7 @@ def _integrate(system: System, variants: Variants, course: Course, first: int, c
         )
         step = maximum(minimum(step * where(mask_of(solved), factor, 0.125), longest), 0.5 * _SHORTEST * stop)
         broken = taken & (landing | (error > 1.0))
-        step = where(broken, maximum(0.02 * minimum(step, corner - time), 0.5 * _SHORTEST * stop), step)
+        step = where(broken, maximum(1e-3 * minimum(step, corner - time), 0.5 * _SHORTEST * stop), step)
         known = where(broken, 1.0, where(taken, minimum(known + 1.0, ORDER + 1.0), minimum(known, 3.0)))
         finished |= accepted & lane_bits(time >= stop)
         running &= ~finished & (solved | ~lane_bits(short))
