@@ -62,7 +62,7 @@ class _Space:
 
 
 class Encoding:
-    """A layout is a genome's JSON, and the fitness function is given individuals. A run scales steps by `ageing`."""
+    """A layout is a genome's JSON, and the subject is an individual. A run scales its steps by `ageing`."""
 
     writes_slowly = False
 
