@@ -175,7 +175,8 @@ class Driven:
             factors[:, self.sizes] = np.exp(sign * direction)
             means.append(self.solved(analysis, factors).data[0, 0].real.mean())
         terms, floor = slopes[: len(direction)] * direction, 1e-6 * abs(means[0])
-        return bool(abs(means[0] - means[1] - terms.sum()) <= 0.02 * np.abs(terms).sum() + floor + 1e-30)
+        floor += 1e-30 if analysis.kind == "noise" else 1e-15  # Some outputs are grounded.
+        return bool(abs(means[0] - means[1] - terms.sum()) <= 0.02 * np.abs(terms).sum() + floor)
 
 
 def driven(spec: circuit.Specification, circuits: list[Any]) -> list[Driven]:
