@@ -118,7 +118,7 @@ def test_goals_that_conflict_are_named():
 
 def test_the_part_that_matters_most_comes_first():
     spec = problem(Goal("op", "v(out)", 1.5, tolerance=0.1))
-    rows = tables.sensitive_parts(judged("R1 in a 2.9k\nR3 a out 100\nR2 out 0 1k", spec)).rows
+    rows = tables.sensitive_parts(judged("R1 in a 2k\nR3 a out 1k\nR2 out 0 1k", spec)).rows
     # 1.125 V for each unit of the lower resistor's logarithm, whose deviation is 1% / √3.
     assert [row[0] for row in rows] == ["R2", "R1", "R3"] and rows[0][3] == "6.5 mV"
 

@@ -16,6 +16,8 @@ from .verdict import Verdict
 
 _NEAR = 0.7
 """The change in the logarithm of a size over which a linear model is trusted."""
+_SLIGHT = 0.03
+"""A smaller share of a goal's variance is not worth a row."""
 _MENDED = 0.25
 """A goal can be met if sizing leaves at most this share of its squared error."""
 
@@ -49,6 +51,8 @@ def influences(verdict: Verdict, most: int = 5) -> list[Influence]:
     changes = values[:, starts + [column for *_, column in places]] - [nominal[each.row] for _, each in goals]
     changes = np.nan_to_num(changes)
     taken = np.abs(changes) / [max(each.margin, each.goal.resolution / 10) for _, each in goals]
+    shares = changes**2 / ((changes**2).sum(axis=0) + 1e-300)
+    taken[shares < _SLIGHT] = 0
     names, widths, found = sheet.kit.part_names(design), variation.widths(design), []
     for at in np.argsort(-taken.max(axis=1), kind="stable")[:most].tolist():
         source, goal = variation.sources[at], int(taken[at].argmax())
@@ -62,7 +66,7 @@ def influences(verdict: Verdict, most: int = 5) -> list[Influence]:
                 "threshold" if source.parameter == "threshold" else varies,
                 goals[goal][0],
                 float(abs(changes[at, goal])),
-                float(changes[at, goal] ** 2 / (changes[:, goal] ** 2).sum()),
+                float(shares[at, goal]),
             )
         )
     return found

@@ -23,9 +23,10 @@ def amount(value: float, unit: str, digits: int = 4) -> str:
     """A measure's value in its unit, whichever that is."""
     if not math.isfinite(value):
         return "none"
+    value = float(f"{value:.{digits}g}") + 0.0
     if unit in PREFIXED:
-        return quantity(value + 0.0, unit, digits)
-    return f"{value + 0.0:.{digits}g}{' ' * (unit != '°')}{unit}".strip()
+        return quantity(value, unit, 6)
+    return f"{value:g}{' ' * (unit != '°')}{unit}".strip()
 
 
 def percent(share: float) -> str:
