@@ -165,3 +165,14 @@ def test_pruning_never_costs_the_verdict():
     spec = problem(Goal("op", "v(out)", 3, tolerance=0.017))
     assert judged(parts, spec).solved and not judged(HALF, spec).solved
     assert finish(judged(parts, spec)).solved
+
+
+@pytest.mark.parametrize(("farads", "solved"), [("1n", False), ("1u", True)])
+def test_a_spike_between_the_steps_of_a_transient(ngspice, farads, solved):
+    bench = Testbench("V1 in 0 PULSE(0 5 23u 0.1u 0.1u 3u 1)\nRL out 0 1meg", ["in", "out", "0"])
+    goal = Goal("tran 10u 1m", "max(v(out))", upper=1)
+    spec = Specification(bench, device_set(bench, ["C"]), [goal], exact_parts=True)
+    deck = bench.netlist.to_spice().replace(".end", f"R1 in out 100\nC1 out 0 {farads}")
+    found = confirm(Circuit.from_spice(deck), spec)
+    assert found.meets_limits and found.solved == solved
+    assert ("between the steps" in found.remark) != solved

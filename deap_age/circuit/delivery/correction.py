@@ -35,10 +35,10 @@ def is_narrow(verdict: Verdict) -> bool:
         or limits.slack(measured(verdict.judged)).min() < -_NARROW
     ):
         return False
-    if verdict.faults.keys() - {"between-points"}:
-        return False
     if not verdict.meets_limits:
-        return True
+        return not verdict.faults.keys() - {"between-points"}
+    if verdict.faults:
+        return False
     return verdict.builds is not None and 1 - verdict.builds.share <= _NARROW_YIELD * (1 - rules.min_yield)
 
 

@@ -17,6 +17,7 @@ from ..simulation.circuit import Circuit
 from ..simulation.ngspice.process import ngspice_installed
 from ..simulation.system import Floats
 from .builds import BUILDS, Yield, estimate, from_ngspice
+from .glitches import glitches
 from .limits import Limits, Worst, by_hits, curves, measured, wants_accuracy
 from .parts import excess, misfits
 from .wording import at_corner, miss, percent
@@ -79,6 +80,9 @@ class Verdict:
         for number, worst in enumerate(self.goals):
             if worst.margin < 0 <= slack[limits.goals[: limits.stated] == number].min():
                 found.setdefault("between-points", miss(worst))
+        if self.meets_limits and self.confirmed is not None and sheet.rules.checks("between-points"):
+            for cause in glitches(sheet, self.design):
+                found.setdefault("between-points", cause)
         if by_hits(sheet):
             wrong = [*excess(sheet, self.design)][: len(self.design.kinds) > sheet.rules.max_parts]
         else:
@@ -123,7 +127,11 @@ class Verdict:
         clauses += [f"{len(missed) - 3} more goals are missed"] * (len(missed) > 3)
         if self.values is None:
             clauses = ["its simulation does not converge"]
-        broken = [f"{name} ({cause})" for name, cause in self.faults.items() if name != "between-points"]
+        broken = [
+            f"{name} ({cause})"
+            for name, cause in self.faults.items()
+            if name != "between-points" or not missed
+        ]
         if broken:
             clauses.append(f"{'it' if missed else 'meets the limits, but'} fails on {' and '.join(broken)}")
         if not missed and self.builds is not None:
