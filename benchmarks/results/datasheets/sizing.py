@@ -63,7 +63,7 @@ def main() -> None:
     parser.add_argument("--library", type=Path)
     parser.add_argument("--seeds", type=int, nargs="+", default=[1])
     parser.add_argument("--workers", type=int, default=2)
-    parser.add_argument("--evaluations", type=int, default=12_000)
+    parser.add_argument("--evaluations", type=int, default=150_000)
     parser.add_argument("--judge")
     parser.add_argument("--builds", type=int, default=30)
     options = parser.parse_intermixed_args()

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..design.sizing import Model, best_step
+from ..design.least_squares import best_step
+from ..design.sizing import Model
 from ..goals.objective import Objective
 from ..goals.trial import Builds
 from ..goals.variation import TOLERANCE, Variation

@@ -18,11 +18,6 @@ def by_hits(sheet: Datasheet) -> bool:
     return sheet.rules.exact_parts and not any(map(sheet.rules.checks, CHECKS))
 
 
-def wants_accuracy(sheet: Datasheet) -> bool:
-    """Whether a design that meets the goals can still come nearer: all are targets, for exact parts."""
-    return sheet.rules.exact_parts and all(goal.given["target"] is not None for goal in sheet.goals)
-
-
 class Worst(NamedTuple):
     """Where a goal comes nearest to its limit, or lies furthest past it, or else is worst for its aim."""
 

@@ -10,12 +10,13 @@ import numpy as np
 from ..coding.decode import decode
 from ..evolution.lineages import DesignSearch
 from ..evolution.paper import PaperSearch
+from ..goals.errors import is_centred
 from ..goals.standing import standing
 from ..problem.specification import Specification
 from ..simulation.circuit import Circuit
 from .builds import Yield
 from .choice import choose, finish
-from .limits import by_hits, wants_accuracy
+from .limits import by_hits
 from .verdict import Verdict, confirm
 
 _SETTLED = 2
@@ -133,7 +134,7 @@ def may_end(search: Any, spec: Specification) -> bool:
     if (aims or not fixed) and search.stalled[search.population.index(best)] < _SETTLED:
         return False
     circuit = spec.circuit(spec.built(best))
-    if wants_accuracy(spec.sheet) and not fixed and spec.koza(spec.observe(circuit)) > 0:
+    if is_centred(spec.sheet) and not fixed and spec.koza(spec.observe(circuit)) > 0:
         return False
     if (prospect := _prospect(circuit, spec)).solved:
         return any(attempt.final.solved for attempt in _attempts(candidates(search, spec), spec))

@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from ..devices.kit import Design
+from ..goals.errors import is_centred
 from ..goals.standing import Standing, standing
 from ..netlist.parts import Element
 from ..netlist.wiring import floating, short_circuit
 from ..problem.specification import FAILED, Specification
 from ..simulation.circuit import Circuit, Simulator
-from .limits import by_hits, wants_accuracy
+from .limits import by_hits
 from .parts import misfits, rounded
 from .reduction import Reducer
 
@@ -47,7 +48,7 @@ class _Standard:
             after.koza <= before.koza * limit + noise.sum()
             and after.squared_error <= before.squared_error * limit**2 + noise @ noise
         )
-        if not self.met or (wants_accuracy(spec.sheet) and not close):
+        if not self.met or (is_centred(spec.sheet) and not close):
             return bool(close)
         old, new = self._standing(self.design), self._standing(spec.design(circuit))
         if not old.solved:
@@ -105,7 +106,7 @@ def _fewer(circuit: Circuit, standard: _Standard) -> list[Element]:
 
     present, original = flaws(parts), parts
     # What costs nothing goes first, so that the allowance is left for the rest.
-    for share in (1.0,) if standard.met and not wants_accuracy(spec.sheet) else (0.01, 1.0):
+    for share in (1.0,) if standard.met and not is_centred(spec.sheet) else (0.01, 1.0):
         count = len(parts) + 1
         while len(parts) < count:
             count = len(parts)

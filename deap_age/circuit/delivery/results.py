@@ -13,13 +13,14 @@ import numpy as np
 from deap_common.files import csv_text, table_text, write_atomic
 
 from ..evolution.pareto import ParetoSearch
+from ..goals.errors import is_centred
 from ..problem.file import ProblemFile
 from ..problem.specification import Specification
 from ..simulation.circuit import Circuit
 from .choice import choose, finish, finish_front
 from .decks import library
 from .drawing import draw_design
-from .limits import by_hits, wants_accuracy
+from .limits import by_hits
 from .plots import plot_front, plot_goal
 from .policy import candidates, winner
 from .responses import responses
@@ -107,7 +108,7 @@ def deliver(found: Any, problem: ProblemFile | Specification) -> Delivery:
         **({"start": known.nominal_metrics()} if known else {}),
     }
     delivery.plots = _plots(final, builds)
-    if final.solved and wants_accuracy(spec.sheet) and spec.dset.kit.topology is None:
+    if final.solved and is_centred(spec.sheet) and spec.dset.kit.topology is None:
         _add_smallest(delivery, circuits)
     if isinstance(found, ParetoSearch):
         _add_front(delivery, finish_front((spec.circuit(spec.built(each)) for each in found.front), spec))

@@ -52,7 +52,7 @@ def obstacles(verdict: Verdict) -> Table:
     """For each goal that is missed, by how much, and what stands in its way."""
     goals, rows = verdict.goals, []
     for number, others in conflicts(verdict).items():
-        cause = "the circuit: no values near these meet this goal, even alone"
+        cause = "no small change of the values mends it, even alone"
         if others is not None:
             names = ", ".join(goals[other].goal.name for other in others)
             cause = f"it conflicts with {names}" if others else "no single goal; other values may meet it"

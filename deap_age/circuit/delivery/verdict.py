@@ -10,6 +10,7 @@ import numpy as np
 
 from ..devices.kit import Design
 from ..goals.checks import faults
+from ..goals.errors import is_centred
 from ..goals.standing import standing
 from ..goals.trial import Trial
 from ..problem.specification import Score, Specification
@@ -18,7 +19,7 @@ from ..simulation.ngspice.process import ngspice_installed
 from ..simulation.system import Floats
 from .builds import BUILDS, Yield, estimate, from_ngspice
 from .glitches import glitches
-from .limits import Limits, Worst, by_hits, curves, measured, wants_accuracy
+from .limits import Limits, Worst, by_hits, curves, measured
 from .parts import excess, misfits
 from .wording import at_corner, miss, percent
 
@@ -124,7 +125,7 @@ class Verdict:
         rules, missed = self.spec.rules, [each for each in self.goals if each.margin < 0]
         missed.sort(key=lambda each: each.margin / each.goal.resolution)
         clauses = [miss(each) for each in missed[:3]]
-        clauses += [f"{len(missed) - 3} more goals are missed"] * (len(missed) > 3)
+        clauses += [f"{len(missed)} goals are missed in all"] * (len(missed) > 3)
         if self.values is None:
             clauses = ["its simulation does not converge"]
         broken = [
@@ -154,7 +155,7 @@ class Verdict:
     def rank(self) -> tuple[float, ...]:
         """Of two verdicts on one problem, the better has the lower rank."""
         sheet, first = self.spec.sheet, (not self.solved, self.confirmed is False, not self.meets_limits)
-        if by_hits(sheet) or not self.meets_limits or (self.solved and wants_accuracy(sheet)):
+        if by_hits(sheet) or not self.meets_limits or (self.solved and is_centred(sheet)):
             return *first, self.score.koza
         if self.solved:
             with np.errstate(all="ignore"):
