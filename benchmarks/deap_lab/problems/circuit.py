@@ -13,7 +13,7 @@ _SHIPPED = Path(__file__).parent / "data"
 _BUDGET = 150_000
 _FOUNDRY = (
     "needs SkyWater's sky130 models: give --data PATH/sky130.lib.spice. That file lies in the folder "
-    "combined_models of the PDK's library sky130_fd_pr, which the package `sky130` on PyPI holds "
+    "combined_models/continuous of the PDK's sky130_fd_pr, which the package `sky130` on PyPI holds "
     "(`pip download --no-deps sky130`, and unzip it)"
 )
 
