@@ -17,6 +17,8 @@ from .verdict import Verdict
 
 _NEAR = 0.7
 """The change in the logarithm of a size over which a linear model is trusted."""
+_TIGHT = 25.0
+"""A goal with a margin of more resolutions stands in nobody's way, whatever its derivatives say."""
 _SLIGHT = 0.03
 """A smaller share of a goal's variance is not worth a row."""
 _MENDED = 0.25
@@ -100,8 +102,9 @@ def conflicts(verdict: Verdict) -> dict[int, list[int] | None]:
         left = best_step(model.jacobian, candidate.response, *limits, weights, 0.01 * squares, *room)[1]
         return bool(left <= _MENDED * squares)
 
+    tight = [n for n, each in enumerate(verdict.goals) if each.margin < _TIGHT * each.goal.resolution]
     found: dict[int, list[int] | None] = dict.fromkeys(missed)
     for goal in (goal for goal in missed if model.jacobian.size and can_meet(goal)):
-        rest = [n for n in range(len(sheet.goals)) if n != goal and (n not in missed or can_meet(n))]
+        rest = [n for n in tight if n != goal and (n not in missed or can_meet(n))]
         found[goal] = [other for other in rest if not can_meet(goal, other)]
     return found

@@ -1,6 +1,5 @@
 """Whether a circuit is solved: its limits, checks, parts and yield, with ngspice as the authority."""
 
-import math
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -23,10 +22,10 @@ from .limits import Limits, Worst, by_hits, curves, measured
 from .parts import excess, misfits
 from .wording import at_corner, miss, percent
 
-_AGREEMENT, _RELATIVE = 0.05, 0.02
-"""The simulators may differ by these shares of a goal's resolution (1 mV of 0.02 V) and of its error."""
-_LEEWAY = 0.5
-"""Resolutions by which the embedded simulator may miss a limit that ngspice meets."""
+_AGREEMENT = 0.05
+"""Where only hits count, the share of a resolution by which the simulators may differ: 1 mV of 0.02 V."""
+_LEEWAY, _RELATIVE = 0.5, 0.1
+"""Elsewhere, their misses of a limit may differ by so many resolutions, and by this share of the lesser."""
 _GLANCE = 100
 """The builds of a circuit that fails already."""
 _REMEMBERED = 32
@@ -176,15 +175,13 @@ class Verdict:
 
 def _agree(limits: Limits, seen: Floats, judged: Floats) -> bool:
     """Far inside its limits, such as deep in a stop band, a value may differ without harm."""
-    ours, theirs = limits.slack(seen), limits.slack(judged)
-    if not by_hits(limits.sheet) and theirs.min() >= 0:
-        return bool(ours.min() >= -_LEEWAY)
-    errors = [
-        (each - np.clip(each, limits.lower, limits.upper)) / limits.resolution for each in (seen, judged)
-    ]
-    close = np.abs(errors[0] - errors[1]) <= _AGREEMENT + _RELATIVE * np.abs(errors[1]) * (theirs < 0)
-    unharmed = (np.minimum(ours, theirs) >= 0) & (not by_hits(limits.sheet))
-    return bool((close | unharmed | (np.maximum(ours, theirs) == -math.inf)).all())
+    if by_hits(limits.sheet):
+        errors = [each - np.clip(each, limits.lower, limits.upper) for each in (seen, judged)]
+        close = np.abs(errors[0] - errors[1]) <= _AGREEMENT * limits.resolution
+    else:
+        errors = [np.maximum(-limits.slack(each), 0) for each in (seen, judged)]
+        close = np.abs(errors[0] - errors[1]) <= _LEEWAY + _RELATIVE * np.minimum(*errors)
+    return bool((close | (np.isnan(seen) & np.isnan(judged))).all())
 
 
 def confirm(circuit: Circuit, spec: Specification) -> Verdict:
