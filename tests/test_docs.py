@@ -37,3 +37,14 @@ def test_the_api_page_lists_every_public_name():
 
     current = runpy.run_path(str(ROOT / "docs" / "make_api.py"))["page"]()
     assert names((ROOT / "docs" / "api.md").read_text(encoding="utf-8")) == names(current)
+
+
+def test_the_tutorial_solves_its_problem(tmp_path):
+    page = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
+    blocks = dict(re.findall(r"^```(\w+)\n(.*?)^```", page, re.S | re.M))
+    (tmp_path / "bench.cir").write_text(blocks["spice"])
+    (tmp_path / "problem.toml").write_text(blocks["toml"])
+    command = [sys.executable, "-c", "from deap_lab.cli import main; main()", *blocks["sh"].split()[1:]]
+    done = subprocess.run([*command, "--workers", "1"], cwd=tmp_path, capture_output=True, text=True, timeout=280)
+    assert done.stdout.startswith("Solved"), done.stdout + done.stderr
+    assert all((tmp_path / name).exists() for name in re.findall(r"source/\w+\.\w+", page))
