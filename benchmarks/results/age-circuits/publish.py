@@ -46,7 +46,7 @@ def draw_responses(winners: Path) -> None:
         spec, deck = build(Options(problem)).spec, circuit.Circuit.load(min(winners.glob(f"{problem}-*")))
         circuit.plot_goal(spec.goals[0], spec.goals[0].observe(deck, "ngspice"), ax=ax)
         ax.set_title(f"{problem}: {len(spec.parts(deck))} parts")
-    figure.savefig(HERE.parents[2] / "docs" / "responses.png", dpi=80)
+    figure.savefig(HERE / "responses.png", dpi=80)
 
 
 for suite in map(Path, sys.argv[1:]):
