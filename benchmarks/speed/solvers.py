@@ -126,7 +126,7 @@ class Driven:
 
     def __init__(self, fixture: Fixture, design: Any) -> None:
         self.fixture, self.design, kit = fixture, design, fixture.kit
-        self.circuit = Circuit(kit.under(fixture.cases[0][0], design).extended(kit.elements(design)))
+        self.circuit = Circuit(kit.under(fixture.netlist, design).extended(kit.elements(design)))
         self.deck, mounted = lines(self.circuit), fixture.mount(design)
         self.equations, self.nodes = mounted.equations, mounted.places
         self.probes, self.signals = fixture.names.probes(OUT), self.equations.signals("vc")
@@ -181,7 +181,7 @@ class Driven:
 
 def driven(spec: circuit.Specification, circuits: list[Any]) -> list[Driven]:
     bench = re.sub(r"(?m)^(Vc .* (\S+))$", r"\1 AC 1 SIN(\2 1 100k)", spec.bench.netlist.to_spice())
-    fixture = Fixture(spec.dset.kit, [(spec.dset.kit.on(Circuit.from_spice(bench).netlist), {})], ROOM)
+    fixture = Fixture(spec.dset.kit, spec.dset.kit.on(Circuit.from_spice(bench).netlist), [{}], ROOM)
     return [Driven(fixture, each.design) for each in circuits]
 
 

@@ -77,7 +77,7 @@ def test_the_papers_measures():
     values[:3] = 2.005, 1.985, 2.1
     assert reference.score(values) == pytest.approx((0.015**2 + 0.1**2, 0.005 + 0.015 + 1.0, 104))
     values[0] = np.nan
-    assert reference.score(values) == reference.score(None) == (1e12, 1e12, 0)
+    assert reference.score(values) == (1e12, 1e12, 103) and reference.score(None) == (1e12, 1e12, 0)
     sensor = Specification.load(SHIPPED / "temperature-sensor.toml")
     assert sensor.score(np.linspace(0, 10, 21) + 0.05) == pytest.approx((21 * 0.05**2, 21 * 0.05, 21))
 
@@ -115,15 +115,9 @@ def test_measures_and_shared_analyses():
         "i(v1)": 0.5**0.5 / 1e3,
     }
     spec = Specification(bench, device_set(bench, []), [Goal(corner, *each) for each in wanted.items()])
-    runs = []
-
-    class Counting(Circuit):
-        def run(self, analysis, temps, simulator):
-            runs.append(temps.tolist())
-            return super().run(analysis, temps, simulator)
-
-    assert spec.observe(Counting(bench.netlist)) == pytest.approx(list(wanted.values()), rel=1e-5)
-    assert runs == [[40]]
+    assert spec.observe(Circuit(bench.netlist)) == pytest.approx(list(wanted.values()), rel=1e-5)
+    assert spec.sheet.benches[0].corners == [{"temp": 40}]
+    assert [len(group.runs) for group in spec.schedule.groups.values()] == [1]
 
 
 def test_goals_in_different_units_count_alike(load):
@@ -179,7 +173,7 @@ def test_only_columns_of_one_kind_stand_for_temperatures(tmp_path, heading, want
         ('"C"', '{ name = "C", valu = [1, 2] }', 3, "did you mean 'value'"),
         ("devices", "device", 3, "did you mean 'devices'"),
         ("bench.cir", "absent.cir", 1, "cannot find"),
-        ("i(V1)", "i(RL)", 7, "unknown voltage source 'RL'"),
+        ("i(V1)", "i(RL)", 7, "unknown voltage source 'rl'"),
         ('lower = "-1m"', 'upper = "1m"', 7, "write lower = -0.001"),
         ('lower = "-1m"', "max = 1", 8, "did you mean 'upper'"),
         ('lower = "-1m"', "", 5, "either a target"),
@@ -191,7 +185,7 @@ def test_only_columns_of_one_kind_stand_for_temperatures(tmp_path, heading, want
         ("0 2 0.5", "0 3 0.5", 13, r"curve\.csv, line 2: the curve covers 0 to 2"),
         ("dc V1 0 2 0.5", "ac lin 2 1 2", 11, "add `AC 1`"),
         ("v(out)", "v(ouy)", 12, "unknown node 'ouy'"),
-        ("v(out)", "vdb(out)", 12, "needs an ac analysis"),
+        ("v(out)", "vp(out)", 12, "needs an analysis of kind ac"),
         ("0.1", "-0.1", 14, "negative"),
         ("0.1", "nan", 14, "not a finite number"),
         ("0.1", "true", 14, "must be"),

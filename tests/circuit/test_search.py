@@ -73,7 +73,7 @@ def test_a_step_is_the_least_of_its_problem():
 def test_the_objective_has_the_derivatives_of_its_responses(rules):
     spec = specification(["BC846B", NMOS], "op", "v(out)", 1.0, tolerance=0.01, temps=[0, 70], rules=rules)
     objective = kept(spec.sheet, "whole", circuit.Prices(), objectives.Budget())
-    candidate = objective.score(spec.editable(genome_of(ACTIVE, spec)))
+    candidate = objective.score(spec.built(genome_of(ACTIVE, spec)))
     space = space_of(objective, candidate)
     jacobian, point = objective.differentiate(candidate, space.variables), space.point(candidate.design)
     for column, step in enumerate(1e-3 * np.eye(len(point))):
@@ -99,7 +99,7 @@ def test_a_move_gives_designs_within_all_limits(move):
         if turn % 10 == 0:
             genome = circuit.mutStructure(Individual(), spec, {circuit.design.stages.add_pair: 1})[0]
             genome = circuit.mutStructure(genome, spec, {circuit.design.stages.add_cascode: 1})[0]
-        draft = Draft(spec.sheet, spec.editable(genome))
+        draft = Draft(spec.sheet, spec.built(genome))
         if move(draft) and (design := draft.design()) is not None:
             changes += 1
             assert circuit.evolution.operators.buildable(spec, design)

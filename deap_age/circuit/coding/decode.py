@@ -12,7 +12,8 @@ from deap_age._extraction import express, extract
 from deap_common.kernels import inlined, kernel
 
 from ..devices.kit import Design, Integers
-from ..devices.lanes import items
+from ..devices.lanes import items, signed
+from ..devices.terms import Unsupported
 from ..netlist.deck import Corner
 from ..netlist.netlist import NOMINAL, Netlist
 from ..simulation.analysis import Analysis
@@ -22,6 +23,7 @@ from ..simulation.fixture import Indices
 from ..simulation.pattern import join, root
 from ..simulation.system import Floats
 from .devices import CircuitSet
+from .tags import family_of
 
 
 @inlined
@@ -45,7 +47,7 @@ def _connect(
     depth: int,
     leaks: bool,
 ) -> tuple[Integers, Integers, Floats, Integers, int]:
-    """A design's kinds, pins, values, origins and nodes, from an `Expression` and each score's conductance."""
+    """A design's kinds, pins, values, origins and nodes, from an `Expression` and the conductances."""
     ports, terminals, merging, resistor = len(islands), len(scores), len(table) - 1, len(paths) - 3
     work = np.zeros((4, ports + terminals + 1), np.int64)
     parent, node_of, uses, group = items(work[0]), work[1], work[2], items(work[3])
@@ -67,22 +69,16 @@ def _connect(
     conductance, links = np.zeros((nodes, nodes)), 0
     for a in range(terminals):
         for b in range(a):
-            one, other = (
-                min(node_of[ports + a], node_of[ports + b]),
-                max(node_of[ports + a], node_of[ports + b]),
-            )
+            one, other = node_of[ports + a], node_of[ports + b]
+            one, other = min(one, other), max(one, other)
             if scores[a, b] < merging and table[scores[a, b]] and one != other:
                 links += conductance[one, other] == 0
                 conductance[one, other] += table[scores[a, b]]
 
     room = len(genes) + links + ports + 2 * nodes
-    parts = (
-        np.empty(room, np.int32),
-        np.zeros((room, paths.shape[1]), np.int32),
-        np.ones((room, depth)),
-        np.empty(room, np.int32),
-    )
-    kinds, pins, values, origins = parts
+    kinds, origins = np.empty(room, np.int32), np.empty(room, np.int32)
+    pins, values = np.zeros((room, paths.shape[1]), np.int32), np.ones((room, depth))
+    parts = kinds, pins, values, origins
     count = 0
     for gene in range(len(genes)):
         if genes[gene] >= ports:
@@ -95,17 +91,13 @@ def _connect(
             # In these groups, 0 is ground and each node is one higher than its number.
             for at in range(first_terminal[gene + 1] - first_terminal[gene]):
                 partner = paths[kinds[count], at]
-                join(
-                    group,
-                    np.int64(pins[count, at] + 1),
-                    np.int64(pins[count, partner] + 1 if partner >= 0 else 0),
-                )
+                reached = pins[count, partner] + 1 if partner >= 0 else 0
+                join(group, signed(pins[count, at] + 1), signed(reached))
             count += 1
     for a in range(nodes):
         for b in range(a + 1, nodes):
-            merged = (
-                b < ports and root(parent, b) == a
-            )  # The bench's nodes keep their names, so 0 V joins them.
+            # The bench's nodes keep their names, so 0 V joins them.
+            merged = b < ports and root(parent, b) == a
             if merged or conductance[a, b]:
                 count = _put(parts, count, resistor + merged, a, b, 1.0 if merged else 1 / conductance[a, b])
                 uses[a], uses[b] = uses[a] + 2, uses[b] + 2
@@ -121,11 +113,10 @@ def _connect(
     return kinds[:count], pins[:count], values[:count], origins[:count], nodes
 
 
-def decode_design(genome: Sequence[str], dset: CircuitSet, leaks: bool = True) -> Design:
-    kit = dset.kit
-    kinds, pins, values, origins, nodes = _connect(
-        *express(genome, dset), dset.conductance.table, dset.paths, dset.islands, kit.depth, leaks
-    )
+def spelt_design(genome: Sequence[str], dset: CircuitSet, leaks: bool = True) -> Design:
+    """Just what a genome spells. With `leaks`, a node that would float gets one."""
+    kit, arrays = dset.kit, (dset.conductance.table, dset.paths, dset.islands)
+    kinds, pins, values, origins, nodes = _connect(*express(genome, dset), *arrays, kit.depth, leaks)
     for part, kind in enumerate(kinds.tolist() if dset.stepped else ()):
         for at, size in enumerate(kit.components[kind].sizes):
             if size.choices or size.whole:
@@ -133,15 +124,30 @@ def decode_design(genome: Sequence[str], dset: CircuitSet, leaks: bool = True) -
     return Design(kinds, pins, values, nodes, None, origins)
 
 
+def decode_design(genome: Sequence[str], dset: CircuitSet, leaks: bool = True) -> Design:
+    """A genome's design. Whatever operators do to it, a fixed topology stays, and its matched sizes too."""
+    if (fixed := dset.kit.topology) is None:
+        return spelt_design(genome, dset, leaks)
+    design = spelt_design(genome, dset, leaks=False)
+    if not dset.kit.has_topology(design):
+        return fixed._replace(labels=None)
+    return design._replace(values=design.values.ravel()[fixed.families], families=fixed.families)
+
+
 def with_families(design: Design, genome: Sequence[str], dset: CircuitSet) -> Design:
-    """A decoded design in which sizes are matched wherever their genes spell them alike."""
-    assert design.origins is not None
+    """A decoded design with its matched sizes, each of which takes the value of the first.
+
+    Crossover can join copies of a gene from parents that sized them differently.
+    """
+    if design.families is not None or design.origins is None:
+        return design
     genes, known = extract(genome, dset), dict[Any, int]()
     families = np.arange(design.values.size, dtype=np.int32).reshape(design.values.shape)
     for part, origin in enumerate(design.origins.tolist()):
         for at, text in enumerate(genes[origin].parameters if origin >= 0 else ()):
-            families[part, at] = known.setdefault((genes[origin].device, at, text), families[part, at])
-    return design._replace(families=families)
+            key = genes[origin].device, at, family_of(text, dset.alphabet)
+            families[part, at] = known.setdefault(key, families[part, at])
+    return design._replace(values=design.values.ravel()[families], families=families)
 
 
 class _Unknowns(dict[str, int]):
@@ -153,9 +159,8 @@ class _Unknowns(dict[str, int]):
 
     def get(self, name: Any, default: Any = None) -> Any:
         if name not in self:
-            self.update(
-                zip(self.circuit.dset.kit.node_names(self.circuit.design), self.places.tolist(), strict=True)
-            )
+            names = self.circuit.dset.kit.node_names(self.circuit.design)
+            self.update(zip(names, self.places.tolist(), strict=True))
         return super().get(name, default)
 
 
@@ -183,7 +188,11 @@ class DecodedCircuit(Circuit):
     def equations(
         self, temps: Floats, corner: Corner = NOMINAL, analysis: Analysis | None = None
     ) -> Equations:
-        mounted = self.dset.fixture(temps, corner, analysis.levels if analysis else ()).mount(self.design)
+        try:
+            fixture = self.dset.fixture(temps, corner, analysis.levels if analysis else ())
+            mounted = fixture.mount(self.design, compact=True)
+        except Unsupported:  # Its parts may still be implemented, at these sizes.
+            return super().equations(temps, corner, analysis)
         equations = mounted.equations
         equations.names = replace(equations.names, unknowns=_Unknowns(equations.names, self, mounted.places))
         return equations

@@ -12,16 +12,14 @@ from .devices import CircuitSet
 from .write_back import write_back
 
 _PARALLEL, _SLACK = 3, 1.16
-"""A resistor below its range becomes up to so many in parallel, and one up to this factor outside is moved in."""
+"""A resistor below its range becomes up to so many in parallel. One this factor outside is moved in."""
 
 
 def design_of(netlist: Netlist, dset: CircuitSet) -> Design:
     """The parts of a netlist that are not the bench's. Raises `CannotEncode`, naming each misfit."""
     kit, (least, most) = dset.kit, dset.resistance
-    nodes, closed = (
-        {port: number for number, port in enumerate(kit.ports)},
-        set(kit.netlist.nodes) - set(kit.ports),
-    )
+    nodes = {port: number for number, port in enumerate(kit.ports)}
+    closed = set(kit.netlist.nodes) - set(kit.ports)
     rows, misfits = [], []
     for element in kit.own_parts(netlist):
         found = kit.match(element) or (kit.match(element, anywhere=True) if element.kind == "R" else None)
@@ -36,10 +34,8 @@ def design_of(netlist: Netlist, dset: CircuitSet) -> Design:
             misfits.append(f"{element.name} touches {touched[0]}, a node of the bench that is not a port")
         elif kind == kit.resistor and (copies > _PARALLEL or values[0] > most * _SLACK):
             misfits.append(f"{element.name} has {values[0]:g} Ω, outside {least:g} to {most:g} Ω")
-        sizes = [
-            size.nearest(value * copies)
-            for size, value in zip(kit.components[kind].sizes, values, strict=True)
-        ]
+        pairs = zip(kit.components[kind].sizes, values, strict=True)
+        sizes = [size.nearest(value * copies) for size, value in pairs]
         rows += [(kind, [nodes.setdefault(node, len(nodes)) for node in terminals], sizes)] * copies
     if misfits:
         raise CannotEncode("cannot encode the circuit: " + "; ".join(misfits))

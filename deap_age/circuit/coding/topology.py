@@ -1,16 +1,21 @@
 """A device set for sizing one given circuit."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from deap_common.mistakes import setting, unknown
+from deap_common.mistakes import SettingError, setting, unknown
 
-from ..devices.components import as_it_is
-from ..devices.kit import Labels
+from ..devices.components import Component, Size
+from ..devices.kit import Design, Kit, Labels
+from ..devices.selection import as_it_is
 from ..netlist.netlist import Netlist
+from ..netlist.parts import Element
 from ..simulation.circuit import Circuit
 from .devices import CircuitSet
+
+_LETTERS_A_PART = 300
 
 
 def fixed_topology(
@@ -19,71 +24,92 @@ def fixed_topology(
     matched: Sequence[Sequence[str]] = (),
     frozen: Sequence[str] = (),
 ) -> CircuitSet:
-    """A device set under which the search keeps a circuit's parts, connections and names, and chooses its sizes.
+    """A device set under which the search keeps a circuit's parts, connections and names, and sizes it.
 
-    Each group of `matched` parts is sized alike, and the `frozen` ones are left as they are. A size outside
-    its range starts from the nearest that it can have.
+    Each group of `matched` parts is sized alike, and the `frozen` ones are left as they are, with any that
+    are matched to them. A size outside its range starts from the nearest that it can have.
     """
-    netlist = circuit.netlist if isinstance(circuit, Circuit) else circuit
-    kit, components = dset.kit, list(dset.components)
-    parts, closed = kit.own_parts(netlist), set(kit.netlist.nodes) - set(kit.ports)
-    places = {part.name.lower(): at for at, part in enumerate(parts)}
-
-    def numbers(names: Sequence[str]) -> list[int]:
-        for name in names:
-            if name.lower() not in places:
-                raise ValueError(unknown("part", name, (part.name for part in parts)))
-        return [places[name.lower()] for name in names]
-
+    netlist, kit = circuit.netlist if isinstance(circuit, Circuit) else circuit, dset.kit
+    parts = kit.own_parts(netlist)
+    if not parts:
+        raise ValueError("the circuit has no parts beside the bench's")
     with setting("matched"):
-        groups = [numbers(group) for group in matched]
+        leaders = _leaders(len(parts), [_numbers(group, parts) for group in matched])
     with setting("frozen"):
-        still = set(numbers(frozen))
-    still |= {at for group in groups if still.intersection(group) for at in group}
-    nodes, rows = {port: number for number, port in enumerate(kit.ports)}, []
-    for at, part in enumerate(parts):
-        found = kit.match(part) or kit.match(part, anywhere=True)
-        if found and (found[0] > kit.resistor or closed.intersection(found[1])):
-            found = None
-        if at in still:
-            tied = {str(pin): node for pin, node in enumerate(part.nodes) if node in closed}
-            made = (
-                kit.components[found[0]].pinned(part.name, found[2])
-                if found
-                else as_it_is(part, netlist, tied)
-            )
-            found = (
-                len(components),
-                found[1] if found else [node for node in part.nodes if node not in closed],
-                [],
-            )
-            components.append(made if made.name == part.name else made.pinned(part.name, ()))
-        elif found is None:
-            raise ValueError(
-                f"{part.to_spice()} is not among the devices, with their tied pins; add it, or list it as frozen"
-            )
-        else:
-            sizes = zip(kit.components[found[0]].sizes, found[2], strict=True)
-            found = (
-                -1 if found[0] == kit.resistor else found[0],
-                found[1],
-                [size.nearest(value) for size, value in sizes],
-            )
-        rows.append((found[0], [nodes.setdefault(node, len(nodes)) for node in found[1]], found[2]))
-    options = dset.options | {
-        "max_devices": max(len(parts), 1),
-        "max_length": max(dset.max_length, 300 * len(parts)),
-    }
-    sizing = CircuitSet(dset.bench, components, dset.resistance, exact=True, **options)
-    kinds = [sizing.kit.resistor if kind < 0 else kind for kind, _, _ in rows]
-    design = sizing.kit.pack(kinds, [row[1] for row in rows], [row[2] for row in rows], len(nodes))
-    families = np.arange(design.values.size, dtype=np.int32).reshape(design.values.shape)
-    for group in (group for group in groups if not still.intersection(group)):
-        with setting("matched"):
-            if len(set(design.kinds[group])) > 1:
-                raise ValueError(f"{' and '.join(parts[at].name for at in group)} are not one kind of device")
-        related = np.isin(families[:, 0], families[group, 0])
-        families[related], design.values[related] = families[group[0]], design.values[group[0]]
+        still = {leaders[at] for at in _numbers(frozen, parts)}
+
+    closed = set(kit.netlist.nodes) - set(kit.ports)
+    nodes = {port: number for number, port in enumerate(kit.ports)}
+    components, used, pins, values = list(dset.components), [], [], []
+    for part, leader in zip(parts, leaders, strict=True):
+        component, terminals, sizes = _placed(kit, part, netlist, closed, leader in still)
+        components += [component] if leader in still else []
+        used.append(component)
+        pins.append([nodes.setdefault(node, len(nodes)) for node in terminals])
+        values.append(sizes)
+    for at, leader in enumerate(leaders):
+        if leader not in still and used[at] is not used[leader]:
+            cause = f"{parts[leader].name} and {parts[at].name} are not one kind of device"
+            raise SettingError(cause, ("matched",))
+
+    limits = {"max_devices": len(parts), "max_length": max(dset.max_length, _LETTERS_A_PART * len(parts))}
+    unlimited = [replace(each, limit=None) for each in components]
+    resistor = kit.components[kit.resistor]
+    sizing = CircuitSet(dset.bench, unlimited, resistor, exact=True, **dset.options | limits)
+    kinds = [[*components, resistor].index(each) for each in used]
+    design = sizing.kit.pack(kinds, pins, [values[leader] for leader in leaders], len(nodes))
     labels = Labels(tuple(part.name for part in parts), tuple(nodes))
-    sizing.kit.topology = design._replace(families=families, labels=labels)
+    sizing.kit.topology = _with_leaders(design, leaders)._replace(labels=labels)
     return sizing
+
+
+def _numbers(names: Sequence[str], parts: Sequence[Element]) -> list[int]:
+    if isinstance(names, str):
+        raise ValueError(f"give a list of parts, such as [{names!r}]")
+    places = {part.name.lower(): at for at, part in enumerate(parts)}
+    for name in names:
+        if name.lower() not in places:
+            raise ValueError(unknown("part", name, (part.name for part in parts)))
+    return [places[name.lower()] for name in names]
+
+
+def _leaders(count: int, groups: Sequence[Sequence[int]]) -> list[int]:
+    """For each part, the first that is matched to it, directly or through others."""
+    leaders = list(range(count))
+    for group in groups:
+        joined = {leaders[at] for at in group}
+        leaders = [min(joined) if leader in joined else leader for leader in leaders]
+    return leaders
+
+
+def _with_leaders(design: Design, leaders: list[int]) -> Design:
+    """A size's family is the flat place of its leader's."""
+    places = np.arange(design.values.size, dtype=np.int32).reshape(design.values.shape)
+    return design._replace(families=places[leaders])
+
+
+def _placed(
+    kit: Kit, part: Element, netlist: Netlist, closed: set[str], frozen: bool
+) -> tuple[Component, list[str], list[float]]:
+    """A part's component, terminals and sizes. A frozen part gets a component of its own."""
+    found = kit.match(part) or kit.match(part, anywhere=True)
+    if found and found[0] <= kit.resistor and closed.isdisjoint(found[1]):
+        component, terminals, values = kit.components[found[0]], found[1], found[2]
+        if frozen:
+            return component.pinned(_own_name(part), values), terminals, []
+        return component, terminals, [*map(Size.nearest, component.sizes, values)]
+    if not frozen:
+        touched = [node for node in (found[1] if found else ()) if node in closed]
+        cause = "is not among the devices, with their tied pins; add it"
+        cause = f"touches {touched[0]!r}, which is not a port; make it one" if touched else cause
+        raise ValueError(
+            f"{part.origin or 'the part'}: {part.to_spice()} {cause}, or list the part as frozen"
+        )
+    tied = {str(pin): node for pin, node in enumerate(part.nodes) if node in closed}
+    component = as_it_is(part, netlist, tied).pinned(_own_name(part), ())
+    return component, [node for node in part.nodes if node not in closed], []
+
+
+def _own_name(part: Element) -> str:
+    """One that no device or port has."""
+    return f"{part.name} (frozen)"

@@ -2,88 +2,92 @@
 
 All terminals of a node carry one *word*, which aligns with itself well enough to merge them and with no other
 word well enough to link. Each part is a gene, resistors included, so its sizes are exact. Matched sizes are
-copies of one sequence. A gene that is no longer wanted loses its token and stays for a while as non-coding text.
+copies of one sequence. A gene that is no longer wanted loses its token, and stays for a while as non-coding
+text.
 """
 
+import itertools
 import random
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from deap_age._alignment import score_matrix
 from deap_age._encoding import CannotEncode, Writer
-from deap_age._extraction import Gene, extract
+from deap_age._extraction import extract
 from deap_age._genome import Genome
 from deap_age._maps import Parameter
 
 from ..devices.kit import Design
-from .decode import decode_design
+from .decode import spelt_design
 from .devices import MIN_SCORE, CircuitSet
+from .tags import LENGTH, family_of, new_tag, tag_of
 
-_WORD, _KEPT = 10, 0.6
-"""A child keeps this share of its parent's stretches of so many letters, which is what `cxHomologous` looks for."""
-_SHORTEST = 14
-_TAG = 4
-"""Letters after a size's digits, which tell equal sizes from matched ones."""
-_ATTEMPTS = 20
+_STRETCH, _KEPT = 10, 0.55
+"""Of its parent's stretches of so many letters, which `cxHomologous` looks for, a child keeps this share."""
+_SHORTEST_WORD = 14
+_DRAWS = 1000
+"""Of a word, or of the letters after a size."""
+_TAG_DRAWS, _QUIET_DRAWS, _SPACER = 12, 100, 3
+_ATTEMPTS, _UNTIDY_ATTEMPTS = 20, 10
+_SAME = 3e-6
+"""Sizes that differ by less than this share are the same, as far as their digits tell."""
+
+
+class _Piece(NamedTuple):
+    text: str
+    codes: bool
 
 
 def _stretches(text: str) -> set[str]:
-    return {text[at : at + _WORD] for at in range(len(text) - _WORD + 1)}
+    return {text[at : at + _STRETCH] for at in range(len(text) - _STRETCH + 1)}
 
 
 class _Scribe:
     def __init__(self, design: Design, dset: CircuitSet, parent: Sequence[str]) -> None:
         self.design, self.dset, self.parent, self.writer = design, dset, parent, Writer(dset)
-        self.genes = extract(parent, dset)
-        self.kinds = [
-            dset.kinds[len(dset.ports) + kind] if kind < dset.kit.short else None
-            for kind in design.kinds.tolist()
-        ]
-        origins = [-1] * len(self.kinds) if design.origins is None else design.origins.tolist()
+        self.genes, kinds = extract(parent, dset), design.kinds.tolist()
+        self.devices = [dset.kinds[len(dset.ports) + k] if k < dset.kit.short else None for k in kinds]
+        """By part. A short or a leak has no gene."""
+        origins = [-1] * len(kinds) if design.origins is None else design.origins.tolist()
         self.origins = [
-            o if 0 <= o < len(self.genes) and self.genes[o].device is kind else -1
-            for o, kind in zip(origins, self.kinds, strict=True)
+            origin if 0 <= origin < len(self.genes) and self.genes[origin].device is device else -1
+            for origin, device in zip(origins, self.devices, strict=True)
         ]
-        self.length = max(dset.conductance.max_score // dset.scoring.scores[0] + 1, _SHORTEST)
+        self.word_length = max(dset.conductance.max_score // dset.scoring.scores[0] + 1, _SHORTEST_WORD)
+        self._start_tokens = re.compile("|".join(re.escape(kind.token) for kind in dset.kinds))
 
-    def _fresh(self, node: int) -> Iterator[str]:
-        """A port has the same word in all genomes where it can, so that unrelated ones can still be crossed."""
+    def _fresh_words(self, node: int) -> Iterator[str]:
+        """A port has the same word in all genomes where it can, so that unrelated ones can be crossed."""
         generator = random.Random(node) if node < len(self.dset.ports) else random
-        while True:
-            yield "".join(generator.choices(self.dset.alphabet, k=self.length))
+        return ("".join(generator.choices(self.dset.alphabet, k=self.word_length)) for _ in range(_DRAWS))
+
+    def _old_words(self) -> list[tuple[int, str]]:
+        """The words that several terminals of a node had, the commonest first."""
+        votes, ports = Counter[tuple[int, str]](), self.dset.ports
+        for pins, origin in zip(self.design.pins.tolist(), self.origins, strict=True):
+            votes.update(zip(pins, self.genes[origin].terminals if origin >= 0 else (), strict=False))
+        votes.update((ports.index(g.device), g.terminals[0]) for g in self.genes if g.device in ports)
+        return [pair for pair, count in votes.most_common() if count > 1 or len(pair[1]) == self.word_length]
 
     def words(self) -> list[str]:
         """Each node's word: the one that most of its terminals had, if it can stay."""
-        design, dset, votes = self.design, self.dset, Counter[tuple[int, str]]()
-        for pins, origin in zip(design.pins.tolist(), self.origins, strict=True):
-            votes.update(zip(pins, self.genes[origin].terminals if origin >= 0 else (), strict=False))
-        votes.update(
-            (dset.ports.index(gene.device), gene.terminals[0])
-            for gene in self.genes
-            if gene.device in dset.ports
-        )
-        words: dict[int, str] = {}
+        design, dset, words = self.design, self.dset, dict[int, str]()
 
-        def take(node: int, word: str) -> bool:
-            fits = (
-                node not in words
-                and len(word) >= self.length
-                and self.writer.is_clean(word, dset.terminal_token)
-            )
-            if fits and (
-                not words or score_matrix([word], [*words.values()], dset.scoring).max() < MIN_SCORE
-            ):
+        def fits(word: str) -> bool:
+            if len(word) < self.word_length or not self.writer.is_clean(word, dset.terminal_token):
+                return False
+            return not words or score_matrix([word], [*words.values()], dset.scoring).max() < MIN_SCORE
+
+        for node, word in self._old_words():
+            if node not in words and fits(word):
                 words[node] = word
-            return node in words
-
-        for (node, word), count in votes.most_common():
-            if count > 1:
-                take(node, word)
         for node in range(design.nodes):
-            if not any(take(node, word) for word, _ in zip(self._fresh(node), range(1000), strict=False)):
+            words[node] = words.get(node) or next(filter(fits, self._fresh_words(node)), "")
+            if not words[node]:
                 raise CannotEncode(f"the alphabet has too few words for {design.nodes} nodes")
         for a, b in np.sort(design.pins[design.kinds == dset.kit.short, :2]).tolist():
             words = {node: words[a] if word == words[b] else word for node, word in words.items()}
@@ -91,120 +95,137 @@ class _Scribe:
 
     def sizes(self) -> list[list[str]]:
         """Each part's parameter sequences."""
-        design, dset = self.design, self.dset
-        families = (
-            np.arange(design.values.size).reshape(design.values.shape)
-            if design.families is None
-            else design.families
-        )
+        design, alphabet = self.design, self.dset.alphabet
+        own = np.arange(design.values.size).reshape(design.values.shape)
+        numbers: Any = (own if design.families is None else design.families).tolist()
+        families = [
+            [(device, at, row[at]) for at in range(len(device.parameters))] if device else []
+            for device, row in zip(self.devices, numbers, strict=True)
+        ]
+        members = Counter(itertools.chain(*families))
         spelt: dict[tuple[object, ...], str] = {}
         used: set[tuple[object, ...]] = set()
-        found: list[list[str]] = []
-        for part, (kind, origin) in enumerate(zip(self.kinds, self.origins, strict=True)):
-            found.append([])
-            for at, parameter in enumerate(kind.parameters if kind else ()):
-                family, value = (kind, at, int(families[part, at])), float(design.values[part, at])
+        for part, row in enumerate(families):
+            for family in row:
                 if family not in spelt:
-                    old = self.genes[origin].parameters[at] if origin >= 0 else ""
-                    same = origin >= 0 and abs(self.genes[origin].values[at] / value - 1) < 3e-6
-                    texts = self._spellings(parameter, value, old, same)
-                    spelt[family] = next(text for text in texts if (kind, at, text) not in used)
-                    used.add((kind, at, spelt[family]))
-                found[-1].append(spelt[family])
-        return found
+                    device, at, _ = family
+                    texts = self._spellings(device.parameters[at], part, at, members[family] > 1)
+                    spelt[family] = next(t for t in texts if (device, at, family_of(t, alphabet)) not in used)
+                    used.add((device, at, family_of(spelt[family], alphabet)))
+        return [[spelt[family] for family in row] for row in families]
 
-    def _spellings(self, parameter: Parameter, value: float, old: str, same: bool) -> Iterator[str]:
-        dset = self.dset
-        if same:
-            yield old
+    def _spellings(self, parameter: Parameter, part: int, at: int, matched: bool) -> Iterator[str]:
+        """Sequences that give a size, those most like its old one first."""
+        dset, value, old_tag = self.dset, float(self.design.values[part, at]), ""
+        if self.origins[part] >= 0:
+            gene = self.genes[self.origins[part]]
+            old_tag = tag_of(gene.parameters[at], dset.alphabet)
+            if abs(gene.values[at] / value - 1) < _SAME and (old_tag or not matched):
+                yield gene.parameters[at]
         stem = self.writer.parameter(parameter, value)
-        for attempt in range(10_000):
-            tag = (
-                old[-_TAG:]
-                if not attempt and len(old) > _TAG
-                else dset.random_sequence(random.randint(1, _TAG) if attempt > 20 else _TAG)
-            )
-            scores = (
-                score_matrix([stem, stem + tag], [dset.fixed_sequence], dset.scoring)
-                if parameter.reading == "alignment"
-                else np.zeros((2, 1))
-            )
-            least = parameter.scores[0]
-            if self.writer.is_clean(stem + tag, dset.parameter_token) and max(scores[0, 0], least) == max(
-                scores[1, 0], least
-            ):
-                yield stem + tag
-        yield stem
+        for ending in self._endings(parameter, old_tag):
+            if self.writer.is_clean(stem + ending, dset.parameter_token):
+                if parameter.reading == "alignment":
+                    scores = score_matrix([stem, stem + ending], [dset.fixed_sequence], dset.scoring)
+                    if np.ptp(scores.clip(*parameter.scores)):
+                        continue
+                yield stem + ending
+        raise CannotEncode(f"the alphabet has too few spellings of {parameter.name} = {value:g}")
 
-    def _silenced(self, text: str) -> str:
+    def _endings(self, parameter: Parameter, old_tag: str) -> Iterator[str]:
+        """What may follow a size's stem: its old tag, a new one, or at last any few letters."""
+        dset, aligned = self.dset, parameter.reading == "alignment"
+        for attempt in range(_TAG_DRAWS):
+            tag = old_tag if old_tag and not attempt else self._new_tag(aligned)
+            yield tag
+            # A spacer stops an alignment that would run on into the tag.
+            for _ in range(_TAG_DRAWS if aligned else 0):
+                yield dset.random_sequence(random.randint(1, _SPACER)) + tag
+        yield from (dset.random_sequence(random.randrange(LENGTH)) for _ in range(_DRAWS))
+
+    def _new_tag(self, aligned: bool) -> str:
+        """Where a size is read by alignment, its tag must align less than even the least size does."""
+        dset = self.dset
+        if not aligned:
+            return new_tag(dset.alphabet)
+        tags = [new_tag(dset.alphabet) for _ in range(_QUIET_DRAWS)]
+        return tags[score_matrix(tags, [dset.fixed_sequence], dset.scoring).argmin()]
+
+    def _silenced(self, text: str) -> _Piece:
         """Text in which no gene starts."""
-        alphabet, tokens = self.dset.alphabet, "|".join(re.escape(kind.token) for kind in self.dset.kinds)
-        return re.sub(tokens, lambda match: alphabet[alphabet.index(match[0][0]) - 1] + match[0][1:], text)
+        alphabet = self.dset.alphabet
+        quiet = self._start_tokens.sub(lambda m: alphabet[alphabet.index(m[0][0]) - 1] + m[0][1:], text)
+        return _Piece(quiet, False)
+
+    def _successors(self) -> dict[int, list[str]]:
+        """The new genes, by the old one whose place they take; by −1, those that come first."""
+        dset, words, successors = self.dset, self.words(), dict[int, list[str]]()
+        for port, word in zip(dset.ports, words, strict=False):
+            copies = [at for at, gene in enumerate(self.genes) if gene.device is port]
+            place = min(copies, key=lambda at: self.genes[at].terminals[0] != word, default=-1)
+            successors.setdefault(place, []).append(dset.gene_text(port, [word]))
+        last, rows = -1, zip(self.devices, self.design.pins.tolist(), self.origins, self.sizes(), strict=True)
+        for device, pins, origin, sizes in rows:
+            if device is not None:
+                # Parts keep their order, so a block's genes lie together and a copy follows its original.
+                last = max(last, origin)
+                terminals = [words[pin] for pin in pins[: len(device.terminals)]]
+                successors.setdefault(last, []).append(dset.gene_text(device, terminals, sizes))
+        return successors
 
     def genome(self, tidy: bool) -> Genome:
         """If `tidy`, it has no non-coding text."""
-        dset, words = self.dset, self.words()
-        successors: dict[int, list[str]] = {}
-        for port, word in zip(dset.ports, words, strict=False):
-            copies = [at for at, gene in enumerate(self.genes) if gene.device is port]
-            kept = next(
-                (at for at in copies if self.genes[at].terminals[0] == word), copies[0] if copies else -1
-            )
-            successors.setdefault(kept, []).append(dset.gene_text(port, [word]))
-        last = -1
-        for kind, pins, origin, sizes in zip(
-            self.kinds, self.design.pins.tolist(), self.origins, self.sizes(), strict=True
-        ):
-            if kind is not None:
-                # Parts keep their order, so the genes of a block lie together and a copy follows its original.
-                last = max(last, origin)
-                text = dset.gene_text(kind, [words[pin] for pin in pins[: len(kind.terminals)]], sizes)
-                successors.setdefault(last, []).append(text)
-        pieces: list[list[tuple[str, bool]]] = [[] for _ in self.parent] or [[]]
-        pieces[0] += [(text, True) for text in successors.get(-1, ())]
-        for number, text in enumerate(self.parent):
-            done = 0
-            for at, gene in ((at, gene) for at, gene in enumerate(self.genes) if gene.chromosome == number):
-                pieces[number] += self._replaced(text, done, gene, successors.get(at, []))
-                done = gene.end
-            pieces[number].append((self._silenced(text[done:]), False))
-        return self._joined(pieces, tidy)
+        successors, done = self._successors(), [0] * len(self.parent)
+        pieces: list[list[_Piece]] = [[] for _ in self.parent] or [[]]
+        pieces[0] += [_Piece(text, True) for text in successors.get(-1, ())]
+        for at, gene in enumerate(self.genes):
+            number, new = gene.chromosome, successors.get(at, [])
+            text = self.parent[number]
+            stays = text[gene.start : gene.end] in new
+            pieces[number].append(self._silenced(text[done[number] : gene.start if stays else gene.end]))
+            pieces[number] += [_Piece(each, True) for each in new]
+            done[number] = gene.end
+        for row, text, start in zip(pieces, self.parent, done, strict=False):
+            row.append(self._silenced(text[start:]))
+        kept = self._worth_keeping(pieces, tidy)
+        texts = ("".join(text if codes else kept.pop(text, "") for text, codes in row) for row in pieces)
+        return Genome(filter(None, texts))
 
-    def _replaced(self, text: str, done: int, gene: Gene, successors: list[str]) -> list[tuple[str, bool]]:
-        stays = text[gene.start : gene.end] in successors
-        return [
-            (self._silenced(text[done : gene.start if stays else gene.end]), False),
-            *((each, True) for each in successors),
-        ]
-
-    def _joined(self, pieces: list[list[tuple[str, bool]]], tidy: bool) -> Genome:
-        """The genes, and as little non-coding text as keeps the child homologous to its parent."""
-        wanted = set().union(*map(_stretches, self.parent))
+    def _worth_keeping(self, pieces: list[list[_Piece]], tidy: bool) -> dict[str, str]:
+        """As little of each non-coding text as keeps the child homologous to its parent."""
         coding = ["".join(text for text, codes in row if codes) for row in pieces]
-        have = wanted & set().union(*map(_stretches, coding))
-        spare = {text: _stretches(text) & wanted for row in pieces for text, codes in row if not codes}
-        kept, room = set(), self.dset.max_length - sum(map(len, coding))
-        for text in sorted(spare, key=lambda text: -len(spare[text] - have)):
-            if not tidy and len(have) < _KEPT * len(wanted) and len(text) <= room:
-                kept.add(text)
-                have, room = have | spare[text], room - len(text)
-        if room < 0:
-            raise CannotEncode(
-                f"the genome needs {sum(map(len, coding))} letters, and max_length is {self.dset.max_length}"
-            )
-        return Genome(
-            filter(None, ("".join(text for text, codes in row if codes or text in kept) for row in pieces))
-        )
+        needed, limit = sum(map(len, coding)), self.dset.max_length
+        if needed > limit:
+            raise CannotEncode(f"the genome needs {needed} letters, and max_length is {limit}")
+        wanted = set().union(*map(_stretches, self.parent))
+        lost = wanted.difference(*map(_stretches, coding))
+        # A little chance, so that another attempt cuts elsewhere.
+        bearable = (1 - _KEPT) * len(wanted) * random.uniform(0.95, 1)
+        if tidy or len(lost) <= bearable:
+            return {}
+        spare = [text for row in pieces for text, codes in row if not codes]
+        kept, room = {}, limit - needed
+        for text in sorted(dict.fromkeys(spare), key=lambda text: -len(_stretches(text) & lost)):
+            end = 0
+            for at in range(min(len(text), room) - _STRETCH + 1):
+                if len(lost) > bearable and (stretch := text[at : at + _STRETCH]) in lost:
+                    lost.remove(stretch)
+                    end = at + _STRETCH
+            kept[text], room = text[:end], room - end
+        return kept
+
+
+def _parts(design: Design, dset: CircuitSet) -> list[int]:
+    return [kind for kind in design.kinds.tolist() if kind < dset.kit.short]
 
 
 def write_back(design: Design, dset: CircuitSet, parent: Sequence[str] = ()) -> Genome:
     """A genome that decodes to the design, and is as like the `parent` as it can be."""
-    scribe, wanted = _Scribe(design, dset, parent), np.sort(design.kinds[design.kinds < dset.kit.short])
+    scribe = _Scribe(design, dset, parent)
     for attempt in range(_ATTEMPTS):
         # Where two pieces meet, a token can arise by chance.
-        genome = scribe.genome(tidy=attempt > 2)
-        kinds = decode_design(genome, dset, leaks=False).kinds
-        if np.array_equal(np.sort(kinds[kinds < dset.kit.short]), wanted):
+        genome = scribe.genome(tidy=attempt >= _UNTIDY_ATTEMPTS)
+        if _parts(spelt_design(genome, dset, leaks=False), dset) == _parts(design, dset):
             return genome
     raise CannotEncode(
         f"the device set allows at most {dset.max_devices} devices, and each only up to its limit"

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from ..devices.kit import Design
+from ..devices.wiring import floating, short_circuit
 from ..goals.errors import is_centred
 from ..goals.standing import Standing, standing
 from ..netlist.parts import Element
-from ..netlist.wiring import floating, short_circuit
 from ..problem.specification import FAILED, Specification
 from ..simulation.circuit import Circuit, Simulator
 from .limits import by_hits
@@ -85,11 +85,9 @@ def _fewer(circuit: Circuit, standard: _Standard) -> list[Element]:
     tried: set[tuple[str, ...]] = set()
 
     def flaws(trial: list[Element]) -> tuple[int, int]:
-        elements, design = (
-            [*spec.bench.netlist.elements, *trial],
-            spec.design(spec.with_parts(circuit, trial)),
-        )
-        return len(floating(elements)) + bool(short_circuit(elements)), len([*misfits(spec.sheet, design)])
+        edited = spec.with_parts(circuit, trial)
+        instances, design = edited.netlist.flatten().instances, spec.design(edited)
+        return len(floating(instances)) + bool(short_circuit(instances)), len([*misfits(spec.sheet, design)])
 
     def adopt(trial: list[Element], share: float) -> bool:
         nonlocal parts, present

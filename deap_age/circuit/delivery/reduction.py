@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from ..coding.devices import CircuitSet
+from ..devices.wiring import Groups
 from ..netlist.names import GROUND
 from ..netlist.parts import Element
-from ..netlist.wiring import Groups
 
 
 def is_passive(part: Element) -> bool:

@@ -6,29 +6,20 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from ..netlist.builtin import BUILT_IN
 from ..netlist.flat import Flat
-from ..netlist.names import GROUND, node_name, unknown
+from ..netlist.names import GROUND
 from ..netlist.netlist import Netlist, Subcircuit
+from ..netlist.numbers import read_number
 from ..netlist.parts import Element, Model
-from .catalogue import KINDS, kind_of
+from .catalogue import KINDS
 from .terms import Kind
-
-RATINGS = ("voltage", "current", "power", "veb")
-_PASSIVE_RANGES = {"C": (1e-12, 1e-4), "L": (1e-8, 10.0)}
-_BUILT_IN_WATTS = 0.25
-_POWER_MOSFET = replace(KINDS["M", "nmos"], pins=("d", "g", "s"), token="VMOS", sizes=("area", "m"), lot={})
-_TABLE_LENGTHS = 7
-"""A range of lengths becomes so many choices where each needs a table."""
 
 
 @dataclass(frozen=True)
 class Part:
-    """A device with options. `device` is a `Model`, a `Subcircuit`, the name of one, `"C"` or `"L"`.
+    """A device with options. `device` is a `Model`, a `Subcircuit`, the name of one, `"C"`, `"L"` or `"R"`.
 
-    - `ranges`: the parameters that evolve, such as `{"w": (10e-6, 200e-6)}`, or `"value"` for C and L.
+    - `ranges`: the parameters that evolve, such as `{"w": (10e-6, 200e-6)}`, or `"value"` for R, C and L.
     - `fixed`: parameters that do not.
     - `tied`: pins that always go to a node of the bench, such as `{"b": "0"}`.
     - `limit`: the most that a circuit may have.
@@ -91,6 +82,17 @@ class Component:
     tabulated: bool = False
     gate: float = 0.0
     """A MOSFET's gate in µm², for a width and a length of 1 in the deck's units."""
+    card: Mapping[str, float] = field(default_factory=dict)
+    """Its model's parameters, under their main names."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A kind's laws are compiled code, which a worker has already."""
+        return vars(self) | {"kind": self.kind and replace(self.kind, laws=())}
+
+    @cached_property
+    def defaults(self) -> dict[str, float]:
+        """The parameters that an instance has if it leaves them out, as far as they are plain numbers."""
+        return _defaults(self.definition)
 
     @property
     def letter(self) -> str:
@@ -117,11 +119,8 @@ class Component:
     def settings(self, values: Iterable[float]) -> dict[str, float]:
         """All its parameters, given those that evolve."""
         own = {} if self.prototype.value is None else {"value": self.prototype.value}
-        return {
-            **own,
-            **self.prototype.params,
-            **{s.name: v for s, v in zip(self.sizes, values, strict=False)},
-        }
+        evolving = {size.name: value for size, value in zip(self.sizes, values, strict=False)}
+        return {**own, **self.prototype.params, **evolving}
 
     def element(self, name: str, nodes: Iterable[str], values: Iterable[float], **changes: float) -> Element:
         """An instance whose terminals are on these nodes, and whose sizes have these values."""
@@ -133,24 +132,20 @@ class Component:
 
     def pinned(self, name: str, values: Iterable[float]) -> "Component":
         """A component that has just these sizes."""
-        return replace(
-            self,
-            name=name,
-            prototype=replace(self.element(self.letter, self.terminals, values), nodes=self.pins),
-            sizes=(),
-            limit=1,
-        )
+        prototype = replace(self.element(self.letter, self.terminals, values), nodes=self.pins)
+        return replace(self, name=name, prototype=prototype, sizes=(), limit=1)
 
     def flattened(self, netlist: Netlist) -> Flat:
         """An instance of the least size, on nodes that are named after its terminals with `__`."""
         nodes = [f"{pin}__" for pin in self.terminals]
-        return netlist.flatten_part(
-            self.element(f"{self.letter}__", nodes, [size.low for size in self.sizes])
-        )
+        least = [size.low for size in self.sizes]
+        return netlist.flatten_part(self.element(f"{self.letter}__", nodes, least))
 
 
-def resistor(least: float, most: float) -> Component:
-    return Component("R", Element("R", ("p", "n")), (Size("value", least, most),), kind=KINDS["R", ""])
+def _defaults(definition: Model | Subcircuit | None) -> dict[str, float]:
+    written = definition.params if isinstance(definition, Subcircuit) else {}
+    numbers = {name: read_number(text.strip("{}'")) for name, text in written.items()}
+    return {"m": 1.0, "area": 1.0} | {name: value for name, value in numbers.items() if value is not None}
 
 
 SHORT = Component("Vshort", Element("Vshort", ("p", "n"), 0.0), kind=KINDS["V", ""])
@@ -159,148 +154,7 @@ LEAK = Component("R", Element("R", ("p", "n"), 1e9), tied={"n": GROUND}, kind=KI
 """What decoding puts on a node that would float."""
 
 
-def as_it_is(element: Element, netlist: Netlist, tied: Mapping[str, str]) -> Component:
-    """A component for one element that no device describes. Its pins are numbered from 0."""
-    prototype = replace(element, nodes=tuple(map(str, range(len(element.nodes)))))
-    definition = netlist.model(element.model or "") or netlist.subcircuit(element.model or "")
-    return _classified(
-        Component(element.model or element.kind, prototype, (), tied, None, definition), netlist
-    )
-
-
-def _classified(component: Component, netlist: Netlist) -> Component:
-    """The component with its kind, and the ratings that come with that."""
-    flat, own = component.flattened(netlist), [component.tied.get(pin, f"{pin}__") for pin in component.pins]
-    main = [each for each in flat.instances if each.kind not in "RCD" or component.letter != "X"]
-    kind, tabulated = (
-        component.kind,
-        any(e.kind == "M" and e.model.params.get("level", 1) != 1 for e in main if e.model),
-    )
-    if kind is None and len(main) == 1 and (component.letter != "X" or list(main[0].nodes[:3]) == own[:3]):
-        found = kind_of(main[0])
-        kind = found if found and (component.letter != "X" or found.polarity) else None
-    ratings = {**(kind.ratings if kind else {}), **component.ratings}
-    if component.definition is not None and component.definition == BUILT_IN.get(component.name.lower()):
-        ratings.setdefault("power", _BUILT_IN_WATTS)
-    sizes = tuple(
-        size._replace(
-            choices=tuple(float(f"{x:.2g}") for x in np.geomspace(size.low, size.high, _TABLE_LENGTHS))
-        )
-        if tabulated and size.name == "l" and not size.choices
-        else size
-        for size in component.sizes
-    )
-    sizes = tuple(
-        s._replace(choices=tuple({min(max(x, s.low), s.high): 0 for x in s.choices})) for s in sizes
-    )
-    given, metres = component.settings(size.low for size in component.sizes), main[0].params if main else {}
-    gate = math.prod(1e6 * metres.get(side, 1e-4) / given.get(side, 1) for side in "wl")
-    return replace(component, kind=kind, ratings=ratings, sizes=sizes, tabulated=tabulated, gate=gate)
-
-
-def _lossy(letter: str, quality: float, hertz: float) -> Subcircuit:
-    """An inductor or a capacitor behind the resistance that gives it this quality."""
-    if not (quality > 0 and hertz > 0):
-        raise ValueError(f"q of {letter} must be a quality and a frequency, both above 0")
-    omega = 2 * math.pi * hertz
-    ohms = f"{{value*{omega / quality:.9g}}}" if letter == "L" else f"{{{1 / (omega * quality):.9g}/value}}"
-    body = (
-        Element("Rloss", ("p", "inner"), extra=ohms),
-        Element(f"{letter}ideal", ("inner", "n"), extra="{value}"),
-    )
-    return Subcircuit(f"lossy_{letter}", ("p", "n"), Netlist(elements=body), {"value": "1"})
-
-
-def _definition(what: Model | Subcircuit | str, netlist: Netlist) -> Model | Subcircuit:
-    if not isinstance(what, str):
-        return what
-    if found := netlist.model(what) or netlist.subcircuit(what) or BUILT_IN.get(what.lower()):
-        return found
-    known: list[Model | Subcircuit] = [*netlist.models, *netlist.subcircuits, *BUILT_IN.values()]
-    raise ValueError(unknown("device", what, [*(item.name for item in known), *_PASSIVE_RANGES]))
-
-
 def with_definitions(netlist: Netlist, definitions: Iterable[Model | Subcircuit | None]) -> Netlist:
     found = list(definitions)
-    return netlist.extended(
-        (), [d for d in found if isinstance(d, Model)], [d for d in found if isinstance(d, Subcircuit)]
-    )
-
-
-def component(part: Part, netlist: Netlist) -> Component:
-    """Check a part against a bench. Raises ValueError, naming the mistake."""
-    tables: list[Mapping[str, Any]] = [part.ranges, part.fixed, part.choices, part.ratings]
-    ranges, fixed, choices, ratings = ({k.lower(): v for k, v in given.items()} for given in tables)
-    definition: Model | Subcircuit | None
-    kind: Kind | None
-    if isinstance(part.device, str) and part.device.upper() in _PASSIVE_RANGES:
-        name, kind = part.device.upper(), KINDS[part.device.upper(), ""]
-        definition = _lossy(name, *part.q) if part.q else None
-        letter, pins, allowed = "X" if part.q else name, kind.pins, list(kind.sizes)
-        ranges = (
-            ranges if "value" in fixed or "value" in choices else {"value": _PASSIVE_RANGES[name], **ranges}
-        )
-    elif isinstance(definition := _definition(part.device, netlist), Subcircuit):
-        name, kind, letter, pins = definition.name, None, "X", definition.pins
-        allowed = [*definition.params, "m"]
-    else:
-        name = definition.name
-        kind = next((each for each in KINDS.values() if each.model == definition.kind and each.token), None)
-        if definition.kind == "vdmos":
-            kind = replace(_POWER_MOSFET, polarity=-1 if "pchan" in definition.extra.lower() else 1)
-        if kind is None:
-            raise ValueError(f"model {name} is of type {definition.kind}; wrap it in a .subckt to use it")
-        letter, pins, allowed = kind.letter, kind.pins, list(kind.sizes)
-    tied = {str(pin).lower(): node_name(node) for pin, node in part.tied.items()}
-    spread = (
-        part.spread if part.spread is None or isinstance(part.spread, Mapping) else {"value": part.spread}
-    )
-    spread = spread and {key.lower(): width for key, width in spread.items()}
-    varying = [
-        "value",
-        *allowed,
-        *(definition.params if isinstance(definition, Model) else ()),
-        *(kind.lot if kind else ()),
-    ]
-    for what, given, known in [
-        (f"parameter of {name}", [*ranges, *fixed, *choices], allowed),
-        (f"parameter of {name}", list(spread or ()), varying),
-        (f"pin of {name}", list(tied), pins),
-        ("node", list(tied.values()), netlist.nodes),
-        ("rating", list(ratings), RATINGS),
-    ]:
-        for item in given:
-            if item not in known:
-                raise ValueError(unknown(what, item, known))
-    if both := (ranges.keys() & fixed.keys()) | (choices.keys() & {*ranges, *fixed}):
-        raise ValueError(f"the parameter {both.pop()} of {name} has both a range and a fixed value")
-    if part.q and not (kind and kind.letter in "CL"):
-        raise ValueError(f"q is the quality of an inductor or a capacitor, which {name} is not")
-    fixed |= {key: values[0] for key, values in choices.items() if len(set(values)) == 1}
-    positive = [*ratings.items(), *((key, each) for key, values in choices.items() for each in values or [0])]
-    for key, value in positive + [*fixed.items()] * (letter != "X"):
-        if not value > 0:
-            raise ValueError(f"the parameter {key} of {name} must be above 0, not {value:g}")
-    if part.avt < 0 or not all(
-        0 <= width < (1 if key == "value" else 5) for key, width in (spread or {}).items()
-    ):
-        raise ValueError(
-            f"avt and spread of {name} cannot be negative, and a tolerance is a fraction below 1"
-        )
-    sizes = [Size(key, *limits) for key, limits in ranges.items()]
-    sizes += [
-        Size(key, min(each), max(each), tuple(sorted(each)))
-        for key, each in choices.items()
-        if key not in fixed
-    ]
-    if any(size.whole and math.floor(size.high) < size.low for size in sizes):
-        raise ValueError(f"m of {name} counts devices, and its range holds no whole number")
-    value = None if letter == "X" else fixed.pop("value", None)
-    prototype = Element(letter, pins, value, definition.name if definition else None, fixed)
-    made = Component(
-        name, prototype, tuple(sizes), tied, kind, definition, part.limit, spread, part.avt, ratings
-    )
-    made = _classified(made, with_definitions(netlist, [definition]))
-    if part.avt and not (made.kind and made.kind.letter == "M"):
-        raise ValueError(f"avt is the mismatch of a MOSFET, which {name} is not")
-    return made
+    models = [each for each in found if isinstance(each, Model)]
+    return netlist.extended((), models, [each for each in found if isinstance(each, Subcircuit)])

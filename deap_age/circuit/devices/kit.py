@@ -12,7 +12,8 @@ from ..netlist.bench import Testbench
 from ..netlist.names import GROUND
 from ..netlist.netlist import Netlist
 from ..netlist.parts import Element
-from .components import LEAK, SHORT, Component, as_it_is, resistor, with_definitions
+from .components import LEAK, SHORT, Component, with_definitions
+from .selection import as_it_is
 from .wiring import Groups, dc_paths
 
 Integers = NDArray[np.int32]
@@ -53,14 +54,10 @@ class Kit:
     """The components for a bench: the devices, `resistor`, `short` and `leak`, and any that `read` adopts."""
 
     def __init__(
-        self,
-        bench: Testbench,
-        devices: Sequence[Component],
-        resistance: tuple[float, float],
-        max_devices: int,
+        self, bench: Testbench, devices: Sequence[Component], resistor: Component, max_devices: int
     ) -> None:
         self.bench, self.ports, self.max_devices = bench, bench.ports, max_devices
-        self.components = [*devices, resistor(*resistance), SHORT, LEAK]
+        self.components = [*devices, resistor, SHORT, LEAK]
         self.devices = self.resistor = len(devices)
         self.short, self.leak = self.resistor + 1, self.resistor + 2
         self.width = max(len(each.terminals) for each in self.components)
@@ -68,13 +65,14 @@ class Kit:
         self.netlist = self.on(bench.netlist)
         self.taken = {element.name.lower() for element in self.netlist.elements}
         self._bench_nodes = set(self.netlist.nodes)
+        self.empty = self.pack([], [], [], len(self.ports))
         self._foreign: dict[str, int] = {}
         self.topology: Design | None = None
         """The one arrangement of parts, with the user's labels, if only sizes are to be chosen."""
         groups = dc_paths(self.netlist.flatten().instances)
         roots = [groups.root(node) for node in (GROUND, *self.ports)]
         self.islands = [roots.index(each) for each in roots[1:]]
-        """For each port, 0 if the bench gives it a DC path to ground, or else 1 + the first port it reaches."""
+        """By port: 0 if the bench gives it a DC path to ground, or else 1 + the first port it reaches."""
         self.paths = [self._paths(each, groups, self.netlist) for each in self.components]
         """By kind and terminal: the first terminal that it has a DC path to, or −1 for ground."""
 
@@ -91,20 +89,30 @@ class Kit:
 
     def under(self, netlist: Netlist, design: Design) -> Netlist:
         """A bench that has the devices' definitions, with those of any parts that a design brought."""
-        own = {kind for kind in design.kinds.tolist() if kind > self.leak}
-        return (
-            with_definitions(netlist, [self.components[kind].definition for kind in own]) if own else netlist
-        )
+        brought = [
+            self.components[kind].definition for kind in set(design.kinds.tolist()) if kind > self.leak
+        ]
+        return with_definitions(netlist, brought) if brought else netlist
 
     def labels(self, design: Design) -> Labels | None:
-        fixed = self.topology
-        if design.labels is None and fixed is not None and all(map(np.array_equal, design[:2], fixed[:2])):
-            return fixed.labels
+        if design.labels is None and self.topology is not None and self.has_topology(design):
+            return self.topology.labels
         return design.labels
+
+    def has_topology(self, design: Design) -> bool:
+        """Whether a design has the parts and connections of the fixed `topology`."""
+        if (fixed := self.topology) is None:
+            return False
+        return np.array_equal(design.kinds, fixed.kinds) and np.array_equal(design.pins, fixed.pins)
 
     def reserve(self, netlist: Netlist) -> None:
         """Keep the names of a design apart from those of a further bench."""
-        self.taken |= {element.name.lower() for element in netlist.elements}
+        names = {element.name.lower() for element in netlist.elements}
+        if labels := self.topology and self.topology.labels:
+            own = {name.lower() for name in labels.parts} & names
+            for name in sorted(own | {*labels.nodes[len(self.ports) :]} & {*netlist.nodes}):
+                raise ValueError(f"it has the name {name!r}, and so has the design; rename one")
+        self.taken |= names
         self._bench_nodes |= set(netlist.nodes)
 
     def node_names(self, design: Design) -> list[str]:
@@ -122,8 +130,8 @@ class Kit:
             counter = series.setdefault(prefix, itertools.count(1))
             return next(name for n in counter if (name := f"{prefix}{n}").lower() not in self.taken)
 
-        components = (self.components[kind] for kind in design.kinds.tolist())
-        return [named("Vshort" if each is SHORT else each.letter) for each in components]
+        kinds = design.kinds.tolist()
+        return [named("Vshort" if kind == self.short else self.components[kind].letter) for kind in kinds]
 
     def elements(self, design: Design) -> list[Element]:
         nodes = self.node_names(design)
@@ -141,14 +149,10 @@ class Kit:
         nodes: int,
     ) -> Design:
         width = max([self.width, *map(len, pins)])
-        return Design(
-            np.array(kinds, np.int32),
-            np.array([(*row, *[0] * (width - len(row))) for row in pins], np.int32).reshape(-1, width),
-            np.array([(*row, *[1.0] * (self.depth - len(row))) for row in values], float).reshape(
-                -1, self.depth
-            ),
-            nodes,
-        )
+        padded_pins = np.array([(*row, *[0] * (width - len(row))) for row in pins], np.int32)
+        padded_values = np.array([(*row, *[1.0] * (self.depth - len(row))) for row in values], float)
+        shaped = padded_pins.reshape(-1, width), padded_values.reshape(-1, self.depth)
+        return Design(np.array(kinds, np.int32), *shaped, nodes)
 
     def own_parts(self, netlist: Netlist) -> list[Element]:
         """The elements of a netlist that are not the bench's."""
@@ -180,12 +184,8 @@ class Kit:
         return self.pack(kinds, pins, values, len(nodes))._replace(labels=labels)
 
     def _adopt(self, element: Element, netlist: Netlist) -> tuple[int, list[str], list[float]]:
-        closed = self._bench_nodes | {GROUND}
-        tied = {
-            str(at): node
-            for at, node in enumerate(element.nodes)
-            if node in closed and node not in self.ports
-        }
+        closed = self._bench_nodes - set(self.ports)
+        tied = {str(at): node for at, node in enumerate(element.nodes) if node in closed}
         made = as_it_is(element, netlist, tied)
         key = repr((made.prototype, tied, made.definition and made.definition.to_spice()))
         if self._foreign.setdefault(key, len(self.components)) == len(self.components):
@@ -204,15 +204,19 @@ def _as_component(element: Element, component: Component) -> tuple[list[str], li
     if element.kind != component.letter or (element.model or "").lower() != (model or "").lower():
         return None
     places = dict(zip(component.pins, element.nodes, strict=False))
-    params = {"m": 1.0, **element.params, **({} if element.value is None else {"value": element.value})}
+    # The bare number on a semiconductor's line is its area.
+    bare = {} if element.value is None else {"area" if element.model else "value": element.value}
+    params = {**component.defaults, **element.params, **bare}
+    fixed = component.defaults | component.settings(())
     values = [params.pop(size.name, math.nan) for size in component.sizes]
-    fixed = {"m": 1.0, **component.settings(())}
+    for size in component.sizes:
+        fixed.pop(size.name, None)
     fits = (
         not (element.opaque or element.waveform)
         and len(places) == len(component.pins)
         and set(element.nodes[len(places) :]) <= {GROUND}
         and all(places[pin] == node for pin, node in component.tied.items())
-        and params.keys() | {"m"} == fixed.keys()
+        and params.keys() == fixed.keys()
         and all(math.isclose(value, fixed[key]) for key, value in params.items())
         and all(value > 0 for value in values)
     )

@@ -14,8 +14,10 @@ class Groups:
         self._above: dict[str, str] = {}
 
     def root(self, node: str) -> str:
-        while node in self._above:
-            node = self._above[node]
+        above = self._above
+        while node in above:
+            above[node] = above.get(above[node], above[node])  # A long ladder would make a long chain.
+            node = above[node]
         return node
 
     def join(self, nodes: Iterable[str]) -> bool:

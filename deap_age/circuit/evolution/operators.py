@@ -63,7 +63,7 @@ def buildable(spec: Specification, design: Design) -> bool:
 
 def _draft(individual: Sequence[str], spec: Specification) -> Draft:
     """A genome's design, for editing. With a fixed topology, one that has lost it gets it back."""
-    design, fixed = spec.editable(individual), spec.dset.kit.topology
+    design, fixed = spec.built(individual), spec.dset.kit.topology
     if fixed is not None and not spec.dset.kit.labels(design):
         design = fixed._replace(labels=None)
     draft = Draft(spec.sheet, design)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 from deap_common.mistakes import setting, unknown
 
 from ..netlist.bench import Testbench
-from ..netlist.expression import Call, parse_expression, walk
+from ..netlist.expression import Call, Probe, parse_expression, walk
 from ..netlist.netlist import ROOM_TEMPERATURE
-from ..simulation.analysis import MAX_POINTS, Analysis, checked_temps
+from ..simulation.analysis import MAX_POINTS, Analysis, checked_temps, even_step
 from ..simulation.circuit import Circuit, Simulator
 from ..simulation.result import Result
 from ..simulation.system import Floats
@@ -108,15 +108,13 @@ class Goal:
         curve, temps = self.measure.points is not None, self.temps.tolist()
         unit, wanted = self.measure.unit.replace("°", "degrees") or None, {}
         with setting("target"):
-            if (target is None) == (lower is None and upper is None) and not (self.aim and target is None):
-                raise ValueError("give either a target, or one or both of lower and upper")
+            bounded = lower is not None or upper is not None
+            if (target is not None and bounded) or (target is None and not bounded and not self.aim):
+                raise ValueError("give either a target, or one or both of lower and upper, or an aim")
         width = len(self.analysis.values) if curve else 1
         bounds = [np.full((len(temps), width), limit) for limit in (-np.inf, np.inf)]
-        for role, given, sides in (
-            ("target", target, (0, 1)),
-            ("lower", lower, (0,)),
-            ("upper", upper, (1,)),
-        ):
+        roles = ("target", target, (0, 1)), ("lower", lower, (0,)), ("upper", upper, (1,))
+        for role, given, sides in roles:
             if given is not None:
                 with setting(role):
                     if not curve and self.analysis.kind != "op":
@@ -127,9 +125,8 @@ class Goal:
                     bounds[side][:, self.columns] = wanted[role].values
         with setting("lower"):
             if (crossed := (bounds[0] > bounds[1]).any(axis=0)).any():
-                raise ValueError(
-                    "lies above upper" + (f" at {self.analysis.values[crossed][0]:g}" if curve else "")
-                )
+                place = f" at {self.analysis.values[crossed][0]:g}" if curve else ""
+                raise ValueError(f"lies above upper{place}")
         aim = {"min": "as low as it can be", "max": "as high as it can be", None: ""}[self.aim]
         text = describe(self.sweep, window, temps, unit, wanted)
         self.summary = f"{self.name}: {aim}{' and ' * bool(aim and wanted)}{text}"
@@ -150,9 +147,8 @@ class Goal:
             return "inoise_spectrum onoise_spectrum"
         probes = [f"{probe.kind}({','.join(probe.names)})" for probe in self.measure.probes]
         if (plain := _PLAIN.fullmatch(self.measure.text)) and probes[0][0] == "v":
-            return (
-                "vm" if (plain[1].lower(), self.analysis.kind) == ("v", "ac") else plain[1].lower()
-            ) + probes[0][1:]
+            function = plain[1].lower()
+            return ("vm" if (function, self.analysis.kind) == ("v", "ac") else function) + probes[0][1:]
         return " ".join(probes)
 
     def replace(self, **changes: Any) -> "Goal":
@@ -162,40 +158,22 @@ class Goal:
     @cached_property
     def finer(self) -> "Goal | None":
         """The goal on a sweep with more points, up to its stated end, if it has any between its own."""
-        analysis, text = self.analysis, self.given["analysis"]
-        if analysis.kind not in ("dc", "ac") or not 1 < len(analysis.values) <= MAX_POINTS // FINER // len(
-            self.temps
-        ):
+        analysis, old = self.analysis, self.analysis.values
+        if analysis.kind not in ("dc", "ac") or not 1 < len(old) <= MAX_POINTS // FINER // len(self.temps):
             return None
-        old, logarithmic = analysis.values, not (analysis.command or "").startswith(("dc", "ac lin"))
-        logarithmic &= analysis.kind == "ac"
-        places = np.arange(FINER * (len(old) - 1) + 1) / FINER
-        new = np.interp(places, np.arange(len(old)), np.log(old) if logarithmic else old)
-        new = np.exp(new) if logarithmic else new
-        new[::FINER] = old
-        if (
-            logarithmic
-            and isinstance(text, str)
-            and (stop := quantity(text.split()[-1])) > old[-1] * (1 + 1e-6)
-        ):
-            beyond = new[-1] * (new[1] / new[0]) ** np.arange(1, FINER)
-            new = np.concatenate([new, beyond[beyond < stop * (1 - 1e-6)], [stop]])
+        stated = self.given["analysis"]
+        new = _finer_points(analysis, stated.lower().split() if isinstance(stated, str) else [])
         changes: dict[str, Any] = {"analysis": Analysis(analysis.kind, new, analysis.source)}
-        for role, side in (("target", self.lower), ("lower", self.lower), ("upper", self.upper)):
-            given = self.given[role]
-            if (
-                isinstance(given, Sequence | np.ndarray)
-                and not isinstance(given, str)
-                and np.ndim(given[0]) == 0
-            ):
-                changes[role] = np.column_stack([old[self.columns], side[0, self.columns]]).tolist()
         changes |= {"tolerance": self.tolerance or None, "weight": self.weight}
+        for role, side in (("target", self.lower), ("lower", self.lower), ("upper", self.upper)):
+            if _one_value_a_point(self.given[role]):
+                changes[role] = np.column_stack([old[self.columns], side[0, self.columns]]).tolist()
         try:
             return self.replace(**changes)
         except ValueError:  # Its curve ends at the last of its own points.
             return self.replace(**changes, within=old[self.columns[[0, -1]]].tolist())
 
-    def judge(self, data: NDArray[Any], temps: NDArray[np.int64]) -> tuple[Floats, Floats]:
+    def judge(self, data: NDArray[Any], temps: NDArray[np.int64] | slice) -> tuple[Floats, Floats]:
         """As `Measure.read`, for cases at these ones of the goal's temperatures."""
         values, missing = self.measure.read(data)
         if self._wraps:
@@ -208,37 +186,30 @@ class Goal:
     @cached_property
     def _whole(self) -> Measure | None:
         """The measure over the whole sweep, if it is a curve whose points do not depend on `within`."""
-        calls = [
-            each.function for each in walk(parse_expression(self.measure.text)) if isinstance(each, Call)
-        ]
+        terms = walk(parse_expression(self.measure.text))
+        calls = [each.function for each in terms if isinstance(each, Call)]
         if len(self.columns) == self.lower.shape[1] or any(FUNCTIONS[name].points > 1 for name in calls):
             return None
         return Measure(self.measure.text, self.analysis.kind, self.analysis.values)
 
-    def shown(self, data: NDArray[Any], temps: NDArray[np.int64]) -> Floats:
+    def shown(self, data: NDArray[Any], temps: NDArray[np.int64] | slice) -> Floats:
         """The measure [case, point] for all columns of `lower`. It is NaN where it does not exist."""
         values, missing = self.judge(data, temps)
         if len(self.columns) < self.lower.shape[1]:
             whole = self._whole.read(data)[0] if self._whole else np.zeros((len(data), self.lower.shape[1]))
             whole[:, self.columns], values = values, whole
-        values[missing > 0] = np.nan
+        if any(missing.tolist()):
+            values[missing > 0] = np.nan
         return values
 
     def data(self, result: Result) -> NDArray[Any]:
         """What the measure reads of a result: [temperature, probe, point]."""
-        rows = [
-            getattr(result.noise, kind) ** 2
-            if not names
-            else result.current(*names)
-            if kind == "i"
-            else result.voltage(*names)
-            for kind, names in ((probe.kind, probe.names) for probe in self.measure.probes)
-        ]
+        rows = [probed(result, probe) for probe in self.measure.probes]
         return (rows[0] if len(rows) == 1 else np.stack(rows, axis=1)).reshape(len(rows[0]), len(rows), -1)
 
     def read(self, result: Result) -> Floats:
         """The measure [temperature, point] in a result of this goal's analysis."""
-        return self.shown(self.data(result), np.arange(len(self.temps)))
+        return self.shown(self.data(result), slice(None))
 
     def observe(self, circuit: Circuit, simulator: Simulator = "auto") -> Floats | None:
         """The measure [temperature, point] of a circuit as it stands, or None if it does not converge."""
@@ -249,21 +220,51 @@ class Goal:
         return f"<Goal {self.name}: {self.points} points>"
 
 
+def probed(result: Result, probe: Probe) -> NDArray[Any]:
+    """What a probe reads of a result. A noise probe, which has no names, reads a power density."""
+    if not probe.names:
+        return getattr(result.noise, probe.kind) ** 2
+    return result.current(*probe.names) if probe.kind == "i" else result.voltage(*probe.names)
+
+
 def listed(corners: Corners) -> dict[str, list[Any]]:
     """Corners by lower-case key, each with a list of numbers, or for `lib` of names."""
-    found = {}
-    for key, given in corners.items():
-        values = (
-            list(given)
-            if isinstance(given, Sequence | np.ndarray) and not isinstance(given, str)
-            else [given]
-        )
-        if not values or key.lower() in found:
-            raise ValueError(f"the corner {key!r} needs one list of one or more values")
-        found[key.lower()] = list(
-            dict.fromkeys(str(v).lower() if key.lower() == "lib" else quantity(v) for v in values)
-        )
+    found: dict[str, list[Any]] = {}
+    for written, given in corners.items():
+        key, values = written.lower(), given if _is_list(given) else [given]
+        if not len(values) or key in found:
+            raise ValueError(f"the corner {written!r} needs one list of one or more values")
+        found[key] = [
+            *dict.fromkeys(str(each).lower() if key == "lib" else quantity(each) for each in values)
+        ]
+    if "temp" in found:
+        checked_temps(found["temp"])
     return found
+
+
+def _is_list(given: object) -> TypeGuard[Sequence[Any]]:
+    return isinstance(given, Sequence | np.ndarray) and not isinstance(given, str)
+
+
+def _one_value_a_point(curve: object) -> bool:
+    return _is_list(curve) and np.ndim(curve[0]) == 0
+
+
+def _finer_points(analysis: Analysis, words: list[str]) -> Floats:
+    """A sweep's points with more between them, and on to the stop that its `words` name."""
+    old = analysis.values
+    even = analysis.kind == "dc" or ("lin" in words if words else len(old) > 2 and even_step(old))
+    scale: Any
+    back: Any
+    scale, back = (np.array, np.array) if even else (np.log, np.exp)
+    places = np.arange(FINER * (len(old) - 1) + 1) / FINER
+    new = np.interp(places, np.arange(len(old)), scale(old))
+    stop = quantity(words[-2 if analysis.kind == "dc" else -1]) if words else old[-1]
+    steps_left = float((scale(stop) - new[-1]) / (new[1] - new[0])) if words else 0.0
+    beyond = new[-1] + (new[1] - new[0]) * np.arange(1, steps_left - 1e-3)
+    new = back(new)
+    new[::FINER] = old
+    return np.concatenate([new, back(beyond), [stop] if steps_left > 1e-3 else []])
 
 
 def _not_negative(value: object) -> float:

@@ -6,17 +6,22 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ..netlist.deck import Corner
 from ..netlist.expression import Probe
 from ..simulation.analysis import Analysis
 from ..simulation.embedded import DETAIL, NO_PROBES
 from ..simulation.equations import Equations
 from ..simulation.fixture import Indices
-from .datasheet import Datasheet
+from ..simulation.system import Floats
+from .datasheet import Bench, Datasheet
 from .goal import Goal
 
 NOMINAL = -1
 """The build in which nothing varies."""
+_NOISES = [Probe("onoise", ()), Probe("inoise", ())]
+"""What a noise analysis gives, whatever its goals read."""
 
 
 class Entry(NamedTuple):
@@ -49,7 +54,39 @@ class Run:
     whole: bool = False
     """Whether the cases are just the group's variants."""
     pairs: Any = None
+    """The unknowns that each probe reads."""
     signals: Any = None
+    """[case, source]"""
+
+    def place(self, probes: Sequence[Probe]) -> slice:
+        """Where a measure's probes lie among the run's, which gain them if need be."""
+        wanted = list(probes)
+        if self.analysis.kind == "noise":
+            self.probes = _NOISES
+            if wanted == _NOISES[::-1]:
+                return slice(1, None, -1)
+        for start in range(len(self.probes)):
+            if self.probes[start : start + len(wanted)] == wanted:
+                return slice(start, start + len(wanted))
+        self.probes += wanted
+        return slice(len(self.probes) - len(wanted), len(self.probes))
+
+    def blank(self) -> NDArray[Any]:
+        """Data [case, probe, point] that are all NaN."""
+        shape = len(self.corners), len(self.probes), len(self.analysis.values)
+        return np.full(shape, np.nan, complex if self.analysis.kind == "ac" else float)
+
+
+@dataclass
+class Loading:
+    """What one deck is to simulate: some analyses, by their keys, at some temperatures."""
+
+    corner: Corner
+    build: int
+    analyses: dict[Any, Analysis] = field(default_factory=dict)
+    temps: list[float] = field(default_factory=list)
+    cases: list[tuple[Any, int, int]] = field(default_factory=list)
+    """Each is the key of a run, its case, and the place of its temperature."""
 
 
 @dataclass
@@ -59,6 +96,7 @@ class Group:
     bench: int
     variants: dict[tuple[int, int], int] = field(default_factory=dict)
     runs: dict[Any, Run] = field(default_factory=dict)
+    bound: bool = False
 
     @cached_property
     def corners(self) -> Indices:
@@ -74,6 +112,10 @@ class Group:
         kinds = [run.analysis.kind for run in self.runs.values() if run.analysis.kind not in ("dc", "tran")]
         return max(DETAIL.get(kind, 0) for kind in kinds) if kinds else None
 
+    @cached_property
+    def small_signals_only(self) -> bool:
+        return all(run.analysis.kind in DETAIL for run in self.runs.values())
+
     def bind(self, bare: Equations) -> None:
         """Find the runs' probes and signals in the equations of the bare bench, at all its corners."""
         for run in self.runs.values():
@@ -83,9 +125,22 @@ class Group:
             run.whole = run.variants.tolist() == list(range(len(self.variants)))
             if analysis.kind in DETAIL:
                 run.signals = bare.signals(analysis.source)[run.corners]
+        self.bound = True
 
-
-_NOISES = [Probe("onoise", ()), Probe("inoise", ())]
+    def decks(self, bench: Bench) -> list[Loading]:
+        """The runs, arranged for a simulator that loads a deck for each corner and build."""
+        found: dict[Any, Loading] = {}
+        builds = self.builds.tolist()
+        for key, run in self.runs.items():
+            for case, (number, variant) in enumerate(zip(run.corners, run.variants.tolist(), strict=True)):
+                corner = dict(bench.corners[number if run.analysis.kind == "ac" else bench.biases[number]])
+                sweeps_temp, temp = corner.pop("temp", None) is None, float(bench.temps[number])
+                identity = tuple(corner.items()), builds[variant], sweeps_temp
+                deck = found.setdefault(identity, Loading(corner, builds[variant]))
+                deck.analyses[run.analysis.key] = run.analysis
+                deck.temps += [] if temp in deck.temps else [temp]
+                deck.cases.append((key, case, deck.temps.index(temp)))
+        return list(found.values())
 
 
 class Schedule:
@@ -105,38 +160,31 @@ class Schedule:
         home = sheet.homes[entry.number]
         group, biases = self.groups.setdefault(home, Group(home)), sheet.benches[home].biases
         corners = [sheet.cases[entry.number][case] for case in entry.cases]
-        pairs = zip(corners, entry.builds or [NOMINAL] * len(corners), strict=True)
-        variants = [
-            group.variants.setdefault((biases[corner], build), len(group.variants)) for corner, build in pairs
-        ]
+        builds = entry.builds or [NOMINAL] * len(corners)
+        pairs = [(biases[corner], build) for corner, build in zip(corners, builds, strict=True)]
+        variants = [group.variants.setdefault(pair, len(group.variants)) for pair in pairs]
         key = analysis.key, tuple(variants), tuple(corners) if analysis.kind == "ac" else None
         run = group.runs.setdefault(key, Run(analysis, corners, np.array(variants, np.int64)))
-        run.probes = run.probes or (_NOISES[:] if analysis.kind == "noise" else [])
-        own = list(goal.measure.probes)
-        first = next(
-            (at for at in range(len(run.probes)) if run.probes[at : at + len(own)] == own), len(run.probes)
-        )
-        if analysis.kind == "noise" and first == len(run.probes):
-            probes = slice(None, None, -1)
-        else:
-            run.probes[first : first + len(own)], probes = own, slice(first, first + len(own))
+        probes = run.place(goal.measure.probes)
         rows = slice(self.size, self.size + len(corners) * len(goal.columns))
         run.readings.append(Reading(goal, probes, rows, np.array(entry.cases) % len(goal.temps)))
         self.rows.append(rows)
         self.size = rows.stop
 
-    def limits(self) -> tuple[np.ndarray, np.ndarray]:
+    def limits(self) -> tuple[Floats, Floats]:
         """The `lower` and the `upper` of each row."""
-        sides = [
-            [
-                side[np.array(entry.cases) % len(side)][:, entry.goal.columns].ravel()
-                for side in (entry.goal.lower, entry.goal.upper)
-            ]
-            for entry in self.entries
-        ]
-        return np.concatenate([lower for lower, _ in sides]), np.concatenate([upper for _, upper in sides])
+        lower, upper = self._limits.copy()
+        return lower, upper
 
-    def by_row(self, values: Sequence[Any]) -> np.ndarray:
+    @cached_property
+    def _limits(self) -> Floats:
+        limits = np.empty((2, self.size))
+        for (_, goal, cases, _), rows in zip(self.entries, self.rows, strict=True):
+            judged = np.array(cases)[:, None] % len(goal.temps), goal.columns
+            limits[0, rows], limits[1, rows] = goal.lower[judged].ravel(), goal.upper[judged].ravel()
+        return limits
+
+    def by_row(self, values: Sequence[Any]) -> NDArray[Any]:
         """One value for each entry, repeated over its rows."""
         return np.repeat(values, [rows.stop - rows.start for rows in self.rows])
 
@@ -148,17 +196,15 @@ def everything(sheet: Datasheet) -> list[Entry]:
 
 def between_points(sheet: Datasheet) -> list[Entry]:
     """The finer forms of the goals with limits, unless that check is ignored."""
-    wanted = [
-        entry for entry in everything(sheet) if sheet.rules.checks("between-points") and entry.goal.points
+    entries = everything(sheet) if sheet.rules.checks("between-points") else []
+    return [
+        entry._replace(goal=finer) for entry in entries if entry.goal.points and (finer := entry.goal.finer)
     ]
-    return [entry._replace(goal=entry.goal.finer) for entry in wanted if entry.goal.finer]
 
 
 def in_builds(entries: Iterable[Entry], count: int) -> list[Entry]:
     """The entries' cases in each of so many builds, build by build."""
     return [
-        Entry(
-            entry.number, entry.goal, [*entry.cases] * count, [b for b in range(count) for _ in entry.cases]
-        )
-        for entry in entries
+        Entry(number, goal, [*cases] * count, np.arange(count).repeat(len(cases)).tolist())
+        for number, goal, cases, _ in entries
     ]

@@ -6,19 +6,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from deap_common.mistakes import unknown
+
 from ..devices.kit import Design
 from ..devices.terms import Unsupported
 from ..simulation import dc, embedded
 from ..simulation.adjoint import Request
 from ..simulation.circuit import Circuit, Simulator
 from ..simulation.embedded import NO_GUESS, THOROUGH, Effort, Sweep
-from ..simulation.fixture import Fixture, Indices, Mounted
+from ..simulation.fixture import Fixture, Indices, Mounted, Refused, reading
 from ..simulation.system import Floats
-from .datasheet import Datasheet
 from .schedule import NOMINAL, Group, Run, Schedule
 from .variation import Knobs, Variation
+from .vetting import excuse
 
 _NO_NODES = np.empty(0, np.int64)
+MakeKnobs = Callable[[Fixture, Mounted], Knobs]
 
 
 class Builds(NamedTuple):
@@ -33,27 +36,22 @@ class Outcome(NamedTuple):
     run: Run
     converged: NDArray[np.bool_]
     data: NDArray[Any]
+    """[case, probe, point]"""
     solution: Any = None
     bench: int = 0
 
 
 class _Failed(Exception):
-    pass
-
-
-def fixture_of(sheet: Datasheet, bench: int) -> Fixture:
-    fixture = sheet.benches[bench].fixture
-    if isinstance(fixture, Unsupported):
-        raise Unsupported(*fixture.args)
-    return fixture
+    """A case did not converge."""
 
 
 class Trial:
     """`values` and `missing` have one number for each of the schedule's rows, as `Measure.read` gives them.
 
-    A trial ends at the first case that does not converge, unless it is `patient`; such a case is then missing.
-    It starts its operating points from those of a trial `near` it, which has the same parts and variants. With
-    the simulator `auto`, it is embedded if it can be, and else `obstacle` says why not.
+    A trial ends at the first case that does not converge, unless it is `patient`; such a case is then
+    missing. It starts from the operating points of a trial `near` it, which has the same parts on the same
+    nodes. With the simulator `auto` it is embedded if it can be, and else `obstacle` says why not. Only a
+    `traced` transient has slopes.
     """
 
     def __init__(
@@ -68,7 +66,8 @@ class Trial:
         patient: bool = False,
         traced: bool = False,
     ) -> None:
-        self.schedule, self.design, self.builds, self.patient = schedule, design, builds, patient
+        self.schedule, self.design, self.builds = schedule, design, builds
+        self.effort, self.patient, self.traced = effort, patient, traced
         self.memory: dict[Any, Any] = near.memory if near else {}
         """What depends on the parts and their connections, but not on their sizes."""
         self.outcomes: list[Outcome] = []
@@ -76,27 +75,37 @@ class Trial:
         self.biases: dict[int, Sweep] = {}
         self.obstacle, self.converged = "", True
         try:
-            if simulator == "auto" or simulator == "builtin":
-                try:
-                    for group in schedule.groups.values():
-                        self._embedded(group, near, effort, traced)
-                except Unsupported as lack:
-                    if simulator == "builtin":
-                        raise
-                    self.outcomes, self.mounted, self.obstacle = [], {}, str(lack)
-            for group in () if self.mounted else schedule.groups.values():
-                self._by_netlist(group, simulator)
-        except _Failed:
-            self.converged = False
-            return
-        self.values, self.missing = np.empty(schedule.size), np.zeros(schedule.size)
-        for outcome in self.outcomes:
-            for goal, probes, rows, temps in outcome.run.readings:
-                values, missing = goal.judge(outcome.data[:, probes], temps)
+            self._simulate(near, simulator)
+        except (_Failed, Refused) as failure:
+            if isinstance(failure, Refused):
+                excuse(schedule.sheet, design, failure)
+            self.outcomes, self.mounted, self.converged = [], {}, False
+            self.values, self.missing = np.zeros(schedule.size), np.ones(schedule.size)
+        else:
+            self._read()
+
+    def _simulate(self, near: "Trial | None", simulator: Simulator) -> None:
+        if simulator == "auto" or simulator == "builtin":
+            try:
+                for group in self.schedule.groups.values():
+                    self._embedded(group, near)
+                return
+            except Unsupported as lack:
+                self.outcomes, self.mounted, self.obstacle, self.converged = [], {}, str(lack), True
+        elif isinstance(simulator, str) and simulator != "ngspice":
+            raise ValueError(unknown("simulator", simulator, ["auto", "builtin", "ngspice"]))
+        for group in self.schedule.groups.values():
+            self._by_netlist(group, simulator)
+
+    def _read(self) -> None:
+        self.values, self.missing = np.empty(self.schedule.size), np.zeros(self.schedule.size)
+        for run, converged, data, _, _ in self.outcomes:
+            for goal, probes, rows, temps in run.readings:
+                values, missing = goal.judge(data[:, probes], temps)
                 self.values[rows] = values.ravel()
                 if not self.converged:
-                    missing = np.where(outcome.converged, missing, 1.0)
-                if missing.any():
+                    missing = np.where(converged, missing, 1.0)
+                if any(missing.tolist()):
                     self.missing[rows] = missing.repeat(values.shape[1])
 
     def _keep(self, outcome: Outcome) -> None:
@@ -106,112 +115,87 @@ class Trial:
             self.converged = False
         self.outcomes.append(outcome)
 
-    def _embedded(self, group: Group, near: "Trial | None", effort: Effort, traced: bool) -> None:
-        fixture, guess = fixture_of(self.schedule.sheet, group.bench), NO_GUESS
-        if next(iter(group.runs.values())).pairs is None:
-            group.bind(
-                fixture.mount(
-                    fixture.kit.pack([], [], [], len(fixture.ports)), np.arange(len(fixture.cases))
-                ).equations
-            )
-        mounted = self.mounted[group.bench] = fixture.mount(self.design, group.corners)
-        equations = mounted.equations
+    def _mount(self, group: Group, near: "Trial | None") -> Mounted:
+        fixture = self.schedule.sheet.benches[group.bench].fixture
+        if not group.bound:
+            group.bind(fixture.bare)
+        like = near.mounted.get(group.bench) if near else None
+        mounted = fixture.mount(self.design, group.corners, like, compact=self.builds is None)
+        self.mounted[group.bench] = mounted
         if self.builds is not None:
             columns, matrix = self.knobs("variation", group.bench, self.builds.variation.knobs)
             shifts = self.builds.shifts[group.builds] * (group.builds != NOMINAL)[:, None]
-            equations.values[:, columns] *= np.exp(shifts @ matrix.T)
+            mounted.equations.values[:, columns] *= np.exp(shifts @ matrix.T)
+        return mounted
+
+    def _embedded(self, group: Group, near: "Trial | None") -> None:
+        equations, effort, bench = self._mount(group, near).equations, self.effort, group.bench
+        if near is not None and not (near.schedule is self.schedule and near._is_like(self, bench)):
+            near = None
+        # Where sweeps and transients start. A thorough trial starts each cold, as ngspice does.
+        rest = NO_GUESS
         if group.detail is not None:
-            if near is not None and group.bench in near.biases and near.schedule is self.schedule:
-                guess = near.biases[group.bench].states[:, 0]
-            needless = equations.linear and all(
-                run.analysis.kind in embedded.DETAIL for run in group.runs.values()
-            )
-            aids = dc.NO_SOLUTION if needless else effort.aids
-            bias = embedded.sweep(
-                equations, detail=group.detail, guess=np.ascontiguousarray(guess), aids=aids
-            )
-            self.biases[group.bench] = bias
+            unbiased = group.small_signals_only and equations.linear
+            guess = near.biases[bench].states[:, 0] if near and bench in near.biases else NO_GUESS
+            aids = dc.NO_SOLUTION if unbiased else effort.aids
+            bias = self.biases[bench] = embedded.sweep(equations, detail=group.detail, guess=guess, aids=aids)
             if not (self.patient or all(bias.converged.tolist())):
                 raise _Failed
-            guess = bias.states[:, 0] if effort is not THOROUGH and not needless else NO_GUESS
+            if effort != THOROUGH and not unbiased:
+                rest = bias.states[:, 0]
+        solution: Any
         for run in group.runs.values():
-            kind, solution = run.analysis.kind, Any
-            if kind == "op":
-                states, solution = bias.states[run.variants, 0], bias
-                data = (states[:, run.pairs[:, 0]] - states[:, run.pairs[:, 1]])[:, :, None]
-                self._keep(Outcome(run, bias.converged[run.variants], data, bias, group.bench))
+            analysis, variants = run.analysis, run.variants
+            if analysis.kind == "op":
+                states = bias.states[variants, 0]
+                data = states[:, run.pairs[:, 0]] - states[:, run.pairs[:, 1]]
+                self._keep(Outcome(run, bias.converged[variants], data[:, :, None], bias, bench))
                 continue
-            if kind in embedded.DETAIL:
+            if analysis.kind in embedded.DETAIL:
                 solution = embedded.respond(
-                    bias, kind, run.analysis.values, run.pairs, run.variants, run.signals
+                    bias, analysis.kind, analysis.values, run.pairs, variants, run.signals
                 )
             else:
-                own = (
-                    equations
-                    if run.whole
-                    else equations.varied(equations.values[run.variants], equations.temps[run.variants])
-                )
-                start = guess if run.whole or not len(guess) else guess[run.variants]
-                if kind == "tran":
-                    solution = embedded.integrate(own, run.analysis, run.pairs, effort, traced, start)
+                own = equations if run.whole else equations.chosen(variants)
+                start = rest if run.whole or not len(rest) else rest[variants]
+                if analysis.kind == "tran":
+                    solution = embedded.integrate(own, analysis, run.pairs, effort, self.traced, start)
                 else:
-                    if (
-                        near is not None
-                        and near.schedule is self.schedule
-                        and near.mounted
-                        and near.converged
-                    ):
+                    if near and near.converged:
                         start = near.outcomes[len(self.outcomes)].solution.states[:, 0].copy()
-                    source, steps = run.analysis.source, run.analysis.values
+                    source, steps = analysis.source, analysis.values
                     solution = embedded.sweep(own, source, steps, run.pairs, guess=start, aids=effort.aids)
-            self._keep(Outcome(run, solution.converged, solution.data, solution, group.bench))
+            self._keep(Outcome(run, solution.converged, solution.data, solution, bench))
+
+    def _is_like(self, other: "Trial", bench: int) -> bool:
+        """Whether both are embedded, and have as many unknowns."""
+        mine = self.mounted.get(bench)
+        return mine is not None and mine.equations.size == other.mounted[bench].equations.size
 
     def _by_netlist(self, group: Group, simulator: Simulator) -> None:
-        """Simulate deck by deck. Each deck is a corner and a build, and serves all temperatures and analyses."""
-        sheet, runs = self.schedule.sheet, list(group.runs.values())
-        bench, builds = sheet.benches[group.bench], group.builds.tolist()
-        decks: dict[Any, list[tuple[int, int, float]]] = {}
-        for number, run in enumerate(runs):
-            for case, (corner, variant) in enumerate(zip(run.corners, run.variants.tolist(), strict=True)):
-                own = bench.corners[corner if run.analysis.kind == "ac" else bench.biases[corner]]
-                rest = tuple(pair for pair in own.items() if pair[0] != "temp")
-                decks.setdefault((rest, builds[variant], "temp" in own), []).append(
-                    (number, case, bench.temps[corner])
-                )
-        data = [
-            np.full(
-                (len(run.corners), len(run.probes), len(run.analysis.values)),
-                np.nan,
-                complex if run.analysis.kind == "ac" else float,
-            )
-            for run in runs
-        ]
-        netlist = sheet.kit.under(bench.netlist, self.design)
-        plain = Circuit(netlist.extended(sheet.kit.elements(self.design)))
-        for (rest, build, _), wanted in decks.items():
-            circuit = plain
-            if build != NOMINAL and self.builds is not None:
-                circuit = Circuit(
-                    self.builds.variation.built(self.design, self.builds.shifts[build], netlist, dict(rest))
-                )
-            analyses = {runs[number].analysis.key: runs[number].analysis for number, _, _ in wanted}
-            temps = list(dict.fromkeys(temp for _, _, temp in wanted))
-            results = dict(
-                zip(
-                    analyses,
-                    circuit.run_all([*analyses.values()], np.array(temps), simulator, dict(rest)),
-                    strict=True,
-                )
-            )
-            if not (self.patient or all(result.converged for result in results.values())):
+        """Simulate deck by deck. Each serves all the temperatures and analyses of one corner and build."""
+        kit, bench = self.schedule.sheet.kit, self.schedule.sheet.benches[group.bench]
+        netlist = kit.under(bench.netlist, self.design)
+        plain = Circuit(netlist.extended(kit.elements(self.design)))
+        data = {key: run.blank() for key, run in group.runs.items()}
+        for deck in group.decks(bench):
+            circuit, analyses = plain, list(deck.analyses.values())
+            with reading():
+                if deck.build != NOMINAL and self.builds is not None:
+                    variation, shifts = self.builds
+                    circuit = Circuit(variation.built(self.design, shifts[deck.build], netlist, deck.corner))
+                found = circuit.run_all(analyses, np.array(deck.temps), simulator, deck.corner)
+            if not (self.patient or all(result.converged for result in found)):
                 raise _Failed
-            for number, case, temp in wanted:
-                if (result := results[runs[number].analysis.key]).converged:
-                    data[number][case] = 0
-                    for goal, probes, _, _ in runs[number].readings:
-                        data[number][case, probes] = goal.data(result)[temps.index(temp)]
-        for run, found in zip(runs, data, strict=True):
-            self._keep(Outcome(run, np.isfinite(found).all(axis=(1, 2)), found))
+            results = dict(zip(deck.analyses, found, strict=True))
+            for key, case, temp in deck.cases:
+                run = group.runs[key]
+                if (result := results[run.analysis.key]).converged:
+                    data[key][case] = 0
+                    for goal, probes, _, _ in run.readings:
+                        data[key][case, probes] = goal.data(result)[temp]
+        for key, run in group.runs.items():
+            self._keep(Outcome(run, np.isfinite(data[key]).all(axis=(1, 2)), data[key], None, group.bench))
 
     def shown(self) -> Iterator[tuple[slice, Floats]]:
         """For each entry, in any order, its rows and its measure [case, point] over the whole sweep."""
@@ -221,54 +205,49 @@ class Trial:
                 values[~outcome.converged] = np.nan
                 yield rows, values
 
-    def knobs(self, name: Any, bench: int, make: Callable[[Fixture, Mounted], Knobs]) -> Knobs:
-        if (name, bench) not in self.memory:
-            self.memory[name, bench] = make(fixture_of(self.schedule.sheet, bench), self.mounted[bench])
-        return self.memory[name, bench]
+    def knobs(self, name: Any, bench: int, make: MakeKnobs) -> Knobs:
+        mounted = self.mounted[bench]
+        key = name, bench, mounted.layout
+        if (found := self.memory.get(key)) is None:
+            found = self.memory[key] = make(self.schedule.sheet.benches[bench].fixture, mounted)
+        return found
 
-    def slopes(
-        self, rows: Indices, name: Any, make: Callable[[Fixture, Mounted], Knobs], links: bool = False
-    ) -> tuple[Floats, Floats]:
+    def slopes(self, rows: Indices, name: Any, make: MakeKnobs, links: bool = False) -> tuple[Floats, Floats]:
         """The derivatives of some rows, in rising order, of a trial that is embedded.
 
-        They are by the variables of the knobs that `make` gives, and which are kept under `name`. With `links`,
-        there are also those by a conductance and a capacitance between each pair of nodes: [row, pair, 2].
+        They are by the variables of the knobs that `make` gives, and which are kept under `name`. With
+        `links`, there are also those by a conductance and a capacitance between each pair of nodes:
+        [row, pair, 2].
         """
-        pairs = self.design.nodes * (self.design.nodes - 1) // 2 * links
-        count = self.knobs(name, self.outcomes[0].bench, make).matrix.shape[1]
+        pairs = self.design.nodes * (self.design.nodes - 1) // 2 if links else 0
+        knobs = {bench: self.knobs(name, bench, make) for bench in self.mounted}
+        count = knobs[self.outcomes[0].bench].matrix.shape[1]
         by_variable, by_link = np.zeros((len(rows), count)), np.zeros((len(rows), pairs, 2))
-        for run, _, data, solution, bench in self.outcomes:
-            places, cases, seeds, done = [], [], [], 0
-            for goal, probes, own, _ in run.readings:
-                first, end = rows.searchsorted((own.start, own.stop)).tolist()
-                if first < end:
-                    case, column = np.divmod(rows[first:end] - own.start, len(goal.columns))
-                    row, which, points, weights = goal.measure.seeds(data[:, probes], case, column)
-                    seeds.append(
-                        (
-                            row + done,
-                            which + probes.start if probes.step is None else 1 - which,
-                            points,
-                            weights,
-                        )
-                    )
-                    places.append(np.arange(first, end))
-                    cases.append(case)
-                    done += end - first
-            if done:
-                place, case = (
-                    (places[0], cases[0]) if len(seeds) == 1 else map(np.concatenate, (places, cases))
-                )
-                row, which, points, weights = (
-                    seeds[0] if len(seeds) == 1 else map(np.concatenate, zip(*seeds, strict=True))
-                )
-                columns, matrix = self.knobs(name, bench, make)
-                case = run.variants[case] if run.analysis.kind == "op" else case
-                nodes = self.mounted[bench].places if links else _NO_NODES
-                points = np.ascontiguousarray(points)
-                found = solution.slopes(
-                    Request(case, row, which, points, weights.astype(complex), run.pairs, columns, nodes)
-                )
-                by_variable[place] = found[:, : len(columns)] @ matrix
-                by_link[place] = found[:, len(columns) :].reshape(done, pairs, 2)
+        for outcome in self.outcomes:
+            if seeds := _seeds(outcome, rows):
+                places, *request = seeds
+                columns, matrix = knobs[outcome.bench]
+                nodes = self.mounted[outcome.bench].places if links else _NO_NODES
+                found = outcome.solution.slopes(Request._make([*request, outcome.run.pairs, columns, nodes]))
+                by_variable[places] = found[:, : len(columns)] @ matrix
+                if links:
+                    by_link[places] = found[:, len(columns) :].reshape(len(found), pairs, 2)
         return by_variable, by_link
+
+
+def _seeds(outcome: Outcome, rows: Indices) -> list[NDArray[Any]] | None:
+    """The places among `rows` that an outcome gives, and then the start of their `Request`."""
+    run, blocks, done = outcome.run, [], 0
+    for goal, probes, own, _ in run.readings:
+        first, end = rows.searchsorted((own.start, own.stop)).tolist()
+        if first < end:
+            cases, columns = np.divmod(rows[first:end] - own.start, len(goal.columns))
+            entries, which, points, weights = goal.measure.seeds(outcome.data[:, probes], cases, columns)
+            which = which + probes.start if probes.step is None else probes.start - which
+            cases = run.variants[cases] if run.analysis.kind == "op" else cases
+            weights = weights.astype(complex, copy=False)
+            blocks.append([np.arange(first, end), cases, entries + done, which, points, weights])
+            done += end - first
+    if len(blocks) > 1:
+        return [np.concatenate(column) for column in zip(*blocks, strict=True)]
+    return blocks[0] if blocks else None

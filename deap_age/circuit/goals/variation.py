@@ -4,6 +4,7 @@ A *source* of variation multiplies one parameter of some parts by one random fac
 logarithms of all those factors.
 """
 
+import functools
 import math
 from contextlib import suppress
 from dataclasses import replace
@@ -38,7 +39,7 @@ class Source(NamedTuple):
 
 
 class Knobs(NamedTuple):
-    """The logarithms of a circuit's values at `columns` follow some variables by `matrix[column, variable]`."""
+    """The logarithms of a circuit's values at `columns` follow some variables: `matrix[column, variable]`."""
 
     columns: Indices
     matrix: Floats
@@ -47,33 +48,38 @@ class Knobs(NamedTuple):
 def knobs(fixture: Fixture, mounted: Mounted, wanted: list[tuple[int, str, int]], count: int) -> Knobs:
     """The knobs for `count` variables, from each (part, parameter, variable)."""
     starts, templates = mounted.starts[:, 1].tolist(), mounted.templates.tolist()
+    rules = [fixture.templates[number].rules for number in templates]
     places: dict[int, int] = {}
-    entries = [
-        (places.setdefault(starts[part] + column, len(places)), variable, exponent)
-        for part, name, variable in wanted
-        for column, exponent in fixture.templates[templates[part]].rules.get(name, ())
-    ]
-    matrix = np.zeros((len(places), count))
-    for place, variable, exponent in entries:
-        matrix[place, variable] += exponent
-    return Knobs(np.array([*places], np.int64), matrix)
+    cells, exponents = [], []
+    for part, name, variable in wanted:
+        for column, exponent in rules[part].get(name, ()):
+            cells.append(places.setdefault(starts[part] + column, len(places)) * count + variable)
+            exponents.append(exponent)
+    matrix = np.bincount(np.array(cells, np.int64), exponents, len(places) * count).astype(float, copy=False)
+    return Knobs(np.array([*places], np.int64), matrix.reshape(len(places), count))
 
 
-def _widths(component: Component, rules: Rules) -> tuple[dict[str, float], dict[str, float]]:
-    """The widths for a lot, and for each part."""
-    kind, model, given = component.kind, component.definition, dict(component.spread or {})
+@functools.lru_cache(maxsize=256)
+def _widths(component: Component, tolerance: float) -> tuple[dict[str, float], dict[str, float]]:
+    """By parameter, the widths for a lot and those for each part."""
+    kind, given = component.kind, dict(component.spread or {})
     if component.passive:
-        return {}, {"value": given.get("value", rules.part_tolerance.get(component.passive, 0))}
-    if not (kind and isinstance(model, Model)) or model.params.get("level", 1) != 1:
+        return {}, {"value": given.get("value", tolerance)}
+    if not kind or component.letter == "X" or component.card.get("level", 1) != 1:
         return {}, given
     if "value" in given:
         given = dict.fromkeys(kind.lot, given.pop("value")) | given
-    lot = {name: width for name, width in kind.lot.items() if name not in given}
-    lot, own = (
-        {k: w for k, w in each.items() if model.params.get(k) or k in _IMPLIED}
-        for each in (lot, {**kind.own, **given})
-    )
-    return lot, own
+    present = {*_IMPLIED, *component.settings([1.0] * len(component.sizes))}
+    present |= {name for name, value in component.card.items() if value}
+    lot = {name: width for name, width in kind.lot.items() if name in present and name not in given}
+    return lot, {name: width for name, width in {**kind.own, **given}.items() if name in present}
+
+
+def _mismatch(component: Component) -> tuple[str, float]:
+    """The parameter that carries a threshold's mismatch, and its deviation for a gate of 1 µm²."""
+    if component.tabulated or component.letter == "X" or not (volts := abs(component.card.get("vto", 0))):
+        return "threshold", component.avt
+    return "vto", component.avt / volts
 
 
 class Variation:
@@ -84,27 +90,29 @@ class Variation:
         members: dict[int, list[int]] = {}
         for part, kind in enumerate(design.kinds.tolist()):
             members.setdefault(kind, []).append(part)
+        lots: dict[tuple[str, str], Source] = {}
         for kind, parts in members.items():
             component = kit.components[kind]
-            lot, own = _widths(component, rules)
+            lot, own = _widths(component, rules.part_tolerance.get(component.passive, 0))
+            # Several components have one model where some parts of a given circuit are frozen.
+            model = (component.prototype.model or "").lower()
+            for name, width in lot.items():
+                if (model, name) not in lots:
+                    lots[model, name] = Source(name, [], width, EXPONENT, shared=True)
+                    self.sources.append(lots[model, name])
+                lots[model, name].parts.extend(parts)
             shape = TOLERANCE if component.passive else EXPONENT
             self.sources += [
-                Source(name, parts, width, EXPONENT, True) for name, width in lot.items() if width
+                Source(name, [at], own[name], shape) for at in parts for name in own if own[name]
             ]
-            self.sources += [Source(name, [part], w, shape) for part in parts for name, w in own.items() if w]
             if component.avt:
-                threshold = (
-                    abs(getattr(component.definition, "params", {}).get("vto", 0))
-                    if component.letter == "M"
-                    else 0
-                )
-                name, volts = ("threshold", 1) if component.tabulated or not threshold else ("vto", threshold)
-                self.sources += [Source(name, [part], component.avt / volts, NORMAL) for part in parts]
-        self.mismatched = [
-            (at, each.parts[0]) for at, each in enumerate(self.sources) if each.shape == NORMAL
-        ]
+                name, width = _mismatch(component)
+                self.sources += [Source(name, [part], width, NORMAL) for part in parts]
         self._widths = np.array([each.width for each in self.sources])
         self._shapes = np.array([each.shape for each in self.sources])
+        self.mismatched = [(at, s.parts[0]) for at, s in enumerate(self.sources) if s.shape == NORMAL]
+        """The sources that are a threshold's mismatch, each with its part."""
+        self._to_deviation = np.where(self._shapes == NORMAL, 1, 3**-0.5)
 
     def widths(self, design: Design) -> Floats:
         """A threshold's mismatch falls with the root of its gate's area."""
@@ -117,15 +125,13 @@ class Variation:
 
     def deviations(self, design: Design) -> Floats:
         """The standard deviation of each source's logarithm."""
-        return self.widths(design) * np.where(self._shapes == NORMAL, 1, 3**-0.5)
+        return self.widths(design) * self._to_deviation
 
     def draw(self, design: Design, count: int, seed: int) -> Floats:
         """Random builds [build, source]."""
         generator, shape = np.random.default_rng(seed), (count, len(self.sources))
-        draws = np.where(
-            self._shapes == NORMAL, generator.normal(size=shape), generator.uniform(-1, 1, shape)
-        )
-        shifts = draws * self.widths(design)
+        normal, uniform = generator.normal(size=shape), generator.uniform(-1, 1, shape)
+        shifts = np.where(self._shapes == NORMAL, normal, uniform) * self.widths(design)
         return np.log1p(shifts, out=shifts, where=self._shapes == TOLERANCE)
 
     def knobs(self, fixture: Fixture, mounted: Mounted) -> Knobs:
@@ -137,8 +143,8 @@ class Variation:
         parts, models = self.kit.elements(design), []
         factors: list[dict[str, float]] = [{} for _ in parts]
         for source, shift in zip(self.sources, build.tolist(), strict=True):
-            for part in source.parts:
-                factors[part][source.parameter] = factors[part].get(source.parameter, 1) * math.exp(shift)
+            for at in source.parts:
+                factors[at][source.parameter] = factors[at].get(source.parameter, 1) * math.exp(shift)
         for at, (part, own) in enumerate(zip(parts[:], factors, strict=True)):
             if (threshold := own.pop("threshold", None)) is not None:
                 gate = f"{part.name.lower()}_gate_"
@@ -155,6 +161,7 @@ class Variation:
 
 
 def _varied(bench: Netlist, part: Element, corner: Corner, factors: dict[str, float]) -> Model:
+    """A part's model with some parameters multiplied, even those that its card leaves to their defaults."""
     flat = bench.flatten_part(part, corner)
     model = flat.instances[0].model
     assert model is not None
@@ -164,8 +171,5 @@ def _varied(bench: Netlist, part: Element, corner: Corner, factors: dict[str, fl
         start, fields = builder.places[flat.instances[0].name]
         implied = {name.rstrip("_"): builder.values[start + at] for at, name in enumerate(fields._fields)}
         params = {name: implied[name] for name in factors if name in implied} | params
-    return Model(
-        f"{part.name}_build",
-        model.kind,
-        {name: value * factors.get(name, 1) for name, value in params.items()},
-    )
+    varied = {name: value * factors.get(name, 1) for name, value in params.items()}
+    return replace(model, name=f"{part.name}_build", params=varied, origin="")

@@ -20,25 +20,28 @@ from ..coding.decode import DecodedCircuit, decode_design, with_families
 from ..coding.devices import CircuitSet
 from ..design.roles import roles
 from ..design.snapping import Grids, grids, nearest
+from ..devices.components import Component
 from ..devices.kit import Design
 from ..devices.terms import Unsupported
 from ..goals.datasheet import MAX_PARTS, Datasheet, Rules
 from ..goals.goal import Goal
 from ..goals.schedule import Schedule, everything
-from ..goals.trial import Trial, fixture_of
-from ..goals.vetting import check_bench, check_device
+from ..goals.trial import Trial
+from ..goals.vetting import check_bench, check_devices, check_topology
 from ..netlist.bench import Testbench
 from ..netlist.netlist import Netlist
 from ..netlist.parts import Element
 from ..simulation.circuit import Circuit, Simulator
-from ..simulation.ngspice.comparison import compare_readings
+from ..simulation.fixture import anchors
 from ..simulation.ngspice.simulator import Ngspice
 from ..simulation.system import Floats
 
 _MEMO_SIZE = 1024
 """Circuits in each half of the memo. A repeat is nearly always of a recent circuit."""
-_EARLY_TABLES = 400
-"""Up to so many tables of MOSFETs are filled before a search, on all cores. More wait until they are needed."""
+_EARLY_TABLES = 4000
+"""Up to so many tables of MOSFETs are filled before a search, on all cores. More wait until needed."""
+_WANTS = "lower", "upper", "tolerance", "weight", "dead_band", "squared_scale"
+"""What `_score` takes for each point."""
 
 
 class Score(NamedTuple):
@@ -48,16 +51,17 @@ class Score(NamedTuple):
 
 
 FAILED = Score(PENALTY, PENALTY, 0)
+_NONE_MISSING = np.empty(0)
 
 
 @kernel
-def _score(values: Floats, wants: Floats) -> tuple[float, float, int]:
+def _score(values: Floats, wants: Floats, missing: Floats) -> tuple[float, float, int]:
     squared, koza, hits = 0.0, 0.0, 0
     for point in range(len(values)):
         lower, upper, tolerance, weight, dead_band, scale = wants[point]
         if lower == -math.inf and upper == math.inf:
             continue
-        if not math.isfinite(values[point]):
+        if not math.isfinite(values[point]) or (len(missing) and missing[point] > 0):
             squared = koza = PENALTY
             continue
         error = max(lower - values[point], values[point] - upper, 0.0)
@@ -66,6 +70,16 @@ def _score(values: Floats, wants: Floats) -> tuple[float, float, int]:
         hits += error <= tolerance
         koza += weight * error * (1 if error <= tolerance else 10)
     return min(squared, PENALTY), min(koza, PENALTY), hits
+
+
+def _wants(goal: Goal, cases: int) -> Floats:
+    """[case, point, want]"""
+    by_temp = np.stack([np.broadcast_to(getattr(goal, name), goal.lower.shape) for name in _WANTS], axis=-1)
+    return np.tile(by_temp, (cases // len(goal.temps), 1, 1))
+
+
+def _text(bench: Testbench) -> tuple[object, str]:
+    return bench.ports, bench.netlist.to_spice()
 
 
 class Specification:
@@ -83,35 +97,22 @@ class Specification:
         max_parts: int = MAX_PARTS,
         **rules: Any,
     ) -> None:
-        if bench is not dset.bench and (bench.ports, bench.netlist.to_spice()) != (
-            dset.bench.ports,
-            dset.bench.netlist.to_spice(),
-        ):
+        if bench is not dset.bench and _text(bench) != _text(dset.bench):
             raise ValueError("the device set was made for another bench; call device_set with this one")
         self.bench, self.dset, self.max_parts = bench, dset, max_parts
         self.rules = Rules(max_parts, **rules)
         self.sheet = Datasheet(dset.kit, goals, self.rules)
         self.goals = self.sheet.goals
-        fields = "lower", "upper", "tolerance", "weight", "dead_band", "squared_scale", "resolution"
-        tables = [
-            np.tile(
-                np.stack(
-                    [np.broadcast_to(getattr(goal, name), goal.lower.shape) for name in fields], axis=-1
-                ),
-                (len(cases) // len(goal.temps), 1, 1),
-            )
-            for goal, cases in zip(self.goals, self.sheet.cases, strict=True)
-        ]
-        table = np.vstack([each.reshape(-1, len(fields)) for each in tables])
-        self.lower, self.upper, self.tolerance, self.weight, _, _, self.resolution = table.T.copy()
-        self._wants = table[:, :6].copy()
-        self._judged = np.vstack(
-            [each[:, goal.columns, :6].reshape(-1, 6) for each, goal in zip(tables, self.goals, strict=True)]
-        )
+        tables = [_wants(goal, len(cases)) for goal, cases in zip(self.goals, self.sheet.cases, strict=True)]
+        self._wants = np.vstack([table.reshape(-1, len(_WANTS)) for table in tables])
+        judged = (table[:, goal.columns] for table, goal in zip(tables, self.goals, strict=True))
+        self._judged = np.vstack([table.reshape(-1, len(_WANTS)) for table in judged])
+        self.lower, self.upper, self.tolerance, self.weight = self._wants.T[:4].copy()
+        counts = [table.size // len(_WANTS) for table in tables]
+        self.resolution = np.repeat([goal.resolution for goal in self.goals], counts)
         self.points = int((np.isfinite(self.lower) | np.isfinite(self.upper)).sum())
         """The number of hits that meets the goals."""
-        ends = list(itertools.accumulate(each.shape[0] * each.shape[1] for each in tables))
-        self.slices = [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
+        self.slices = [slice(*ends) for ends in itertools.pairwise([0, *itertools.accumulate(counts)])]
         """Where each goal's points lie among all."""
         self._recent: dict[bytes, Score] = {}
         self._older: dict[bytes, Score] = {}
@@ -142,47 +143,46 @@ class Specification:
 
     def check(self) -> None:
         """Raise ValueError if a bench cannot simulate, or a device cannot be read. This also fills tables."""
-        sheet, ports = self.sheet, self.bench.ports
-        for number, bench in enumerate(sheet.benches):
-            own = [
-                (goal, bench.corners[cases[0]])
-                for goal, home, cases in zip(self.goals, sheet.homes, sheet.cases, strict=True)
-                if home == number
-            ]
-            if own:
-                with setting("bench"):
-                    compare_readings(bench.netlist, ports)
-                    check_bench(bench.netlist, ports, own)
-                with setting("devices"):
-                    for device in self.dset.components if self._obstacle(number) else ():
-                        check_device(device, bench.netlist, ports, *own[0])
+        for bench in dict.fromkeys(self.sheet.homes):
+            with setting("bench"):
+                check_bench(self.sheet, bench)
+            with setting("devices"):
+                if self._obstacle(bench):
+                    check_devices(self.sheet, bench, self.dset.components)
+            if (fixed := self.dset.kit.topology) is not None and roles(self.sheet).needs_paths:
+                with setting("start"):
+                    check_topology(self.sheet, bench, fixed)
 
     def _obstacle(self, bench: int) -> str:
+        wanted = [
+            (kind, sizes)
+            for kind, each in enumerate(self.dset.components)
+            for sizes in self._first_sizes(kind, each)
+        ]
         try:
-            fixture = fixture_of(self.sheet, bench)
-            wanted = [
-                (kind, sizes)
-                for kind, each in enumerate(self.dset.components)
-                for sizes in itertools.product(*(size.choices or [size.low] for size in each.sizes))
-            ]
-            fixture.prepare(
-                wanted if len(wanted) * len(fixture.cases) <= 10 * _EARLY_TABLES else dict(wanted).items()
-            )
+            fixture = self.sheet.benches[bench].fixture
+            few = len(wanted) * len(fixture.corners) <= _EARLY_TABLES
+            fixture.prepare(wanted if few else dict(wanted).items())
         except Unsupported as lack:
             return str(lack)
-        kinds = {goal.analysis.kind for goal in self.goals} | {
-            "uic" for goal in self.goals if goal.analysis.uic
+        kinds = {
+            goal.analysis.kind
+            for goal, home in zip(self.goals, self.sheet.homes, strict=True)
+            if home == bench
         }
-        return next((lack for kind, lack in fixture.names.lacking.items() if kind in kinds), "")
+        return next((lack for kind, lack in fixture.lacking.items() if kind in kinds), "")
+
+    def _first_sizes(self, kind: int, component: Component) -> Iterable[tuple[float, ...]]:
+        """The sizes of a component whose templates a search is sure to need."""
+        if (fixed := self.dset.kit.topology) is not None and kind not in fixed.kinds:
+            return []
+        return itertools.product(*(anchors(component, size) for size in component.sizes))
 
     @property
     def obstacle(self) -> str:
-        """What forces the search to use ngspice, or "" if it runs embedded."""
-        lacks = (self._obstacle(number) for number in dict.fromkeys(self.sheet.homes))
-        return (
-            next(filter(None, lacks), "")
-            or Trial(self.schedule, self.dset.kit.pack([], [], [], len(self.bench.ports))).obstacle
-        )
+        """What forces the search to simulate deck by deck, mostly in ngspice, or "" if nothing does."""
+        lacks = map(self._obstacle, dict.fromkeys(self.sheet.homes))
+        return next(filter(None, lacks), "") or Trial(self.schedule, self.dset.kit.empty).obstacle
 
     def design(self, circuit: Circuit) -> Design:
         """The parts of a circuit that are not the bench's."""
@@ -194,12 +194,9 @@ class Specification:
         return DecodedCircuit(design, self.dset)
 
     def built(self, genome: Sequence[str]) -> Design:
-        """A genome's design as it would be built: with sizes from the series, and no leak that it can spare."""
-        return nearest(decode_design(genome, self.dset, roles(self.sheet).needs_paths), self.grids)
-
-    def editable(self, genome: Sequence[str]) -> Design:
-        """Likewise, with its matched sizes."""
-        return with_families(self.built(genome), genome, self.dset)
+        """A genome's design as it is built: sizes matched and from their series, and no needless leak."""
+        design = decode_design(genome, self.dset, roles(self.sheet).needs_paths)
+        return nearest(with_families(design, genome, self.dset), self.grids)
 
     def shown(self, trial: Trial) -> Floats:
         """What a trial on `schedule` measured, laid out like `lower`."""
@@ -220,13 +217,13 @@ class Specification:
             return FAILED
         if values.shape != self.lower.shape:
             raise ValueError(f"expected {len(self.lower)} values in a flat array, not shape {values.shape}")
-        return Score(*_score(values, self._wants))
+        return Score(*_score(values, self._wants, _NONE_MISSING))
 
     def goal_scores(self, values: Floats | None) -> list[Score]:
         """The figures of each goal."""
-        return [
-            FAILED if values is None else Score(*_score(values[at], self._wants[at])) for at in self.slices
-        ]
+        if values is None:
+            return [FAILED] * len(self.goals)
+        return [Score(*_score(values[points], self._wants[points], _NONE_MISSING)) for points in self.slices]
 
     def squared_error(self, values: Floats | None) -> float:
         return self.score(values).squared_error
@@ -253,8 +250,7 @@ class Specification:
         trial = Trial(self.schedule, design)
         if not trial.converged:
             return FAILED
-        trial.values[trial.missing > 0] = np.nan
-        return Score(*_score(trial.values, self._judged))
+        return Score(*_score(trial.values, self._judged, trial.missing))
 
     def parts(self, circuit: Circuit) -> list[Element]:
         """The elements of a circuit that are not the bench's."""
@@ -290,9 +286,9 @@ class Specification:
 
 
 def mounted(design: Netlist, bench: Netlist) -> Netlist:
-    parts = []
+    parts, own_parts = [], {part.name.lower(): part for part in bench.elements}
     for part in design.elements:
-        fixed = bench.element(part.name)
+        fixed = own_parts.get(part.name.lower())
         if fixed is None:
             parts.append(part)
         elif set(fixed.nodes) != set(part.nodes) or (part.kind not in "VI" and part.value != fixed.value):

@@ -3,7 +3,7 @@
 import struct
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +21,7 @@ from .system import PINNING, Floats
 
 MAX_UNKNOWNS = 12_000
 MAX_TABULATED_TEMPS = 32
+_TABLE_GMIN = 1e-12
 _STORE_LIMIT = 2**28
 NO_TABLES = np.empty(0, TABLE_TYPE)
 
@@ -34,11 +35,21 @@ class TableStore:
         self._origins: dict[int, tuple[Instance, float]] = {}
         """By its start, a table's MOSFET and volts."""
 
-    def place(self, requests: Sequence[tuple[Instance, float]], volts: float) -> list[int]:
-        """Where the table of each MOSFET and temperature starts."""
+    def place(
+        self, requests: Sequence[tuple[Instance, float]], volts: float, lacking: dict[str, str] | None = None
+    ) -> list[int]:
+        """Where the table of each MOSFET and temperature starts.
+
+        If some have currents but no charges, `lacking` gains the analyses that need those.
+        """
         from .foundry import tables_for
 
-        tables = tables_for(requests, volts)
+        try:
+            tables = tables_for(requests, volts, charges=lacking is not None)
+        except Unsupported as lack:
+            tables = tables_for(requests, volts, charges=False)
+            if lacking is not None:
+                lacking |= dict.fromkeys(("ac", "noise", "tran"), str(lack))
         new = {id(table): table for table in tables if id(table) not in self._starts}
         if (needed := self._end + sum(len(table) + 16 for table in new.values())) > len(self.data):
             old, self.data = self.data, np.empty(max(needed, 2 * len(self.data)), TABLE_TYPE)
@@ -91,6 +102,19 @@ def _packed(numbers: Sequence[float], code: str) -> NDArray[Any]:
     return np.frombuffer(bytearray(struct.pack(f"{len(numbers)}{code}", *numbers)), code)
 
 
+def tabulated(builder: Builder) -> list[Instance]:
+    """The MOSFETs that need tables, with the deck's nominal temperature on their cards."""
+    instances = [each for _, each in builder.tabulated]
+    if instances and builder.options.get("gmin", _TABLE_GMIN) != _TABLE_GMIN:
+        raise Unsupported("the option gmin with tabulated MOSFETs")
+    if "tnom" not in builder.options:
+        return instances
+    tnom = {"tnom": builder.options["tnom"]}
+    return [
+        i._replace(model=i.model and replace(i.model, params={**tnom, **i.model.params})) for i in instances
+    ]
+
+
 def stacked(builders: Sequence[Builder], temps: Floats, store: TableStore, volts: float) -> Floats:
     """The values [variant, value] of one builder for all `temps`, or of one for each, with their tables."""
     first = builders[0]
@@ -101,9 +125,8 @@ def stacked(builders: Sequence[Builder], temps: Floats, store: TableStore, volts
         values[row] = _packed(builder.values, "d")
     if first.tabulated:
         pairs = zip(list(builders) * (len(temps) // len(builders)), temps.tolist(), strict=True)
-        starts = store.place(
-            [(each, temp) for builder, temp in pairs for _, each in builder.tabulated], volts
-        )
+        requests = [(each, temp) for builder, temp in pairs for each in tabulated(builder)]
+        starts = store.place(requests, volts, first.lacking)
         values = np.repeat(values, len(temps) // len(builders), axis=0)
         values[:, [column for column, _ in first.tabulated]] = np.reshape(starts, (len(temps), -1))
     return values
@@ -207,6 +230,11 @@ class Equations:
         if len(columns):
             values[:, columns] = store.warmed(values[:, columns], all_temps)
         return Equations(self.size, self.wiring, self.plan, values, all_temps, self.names, store.data)
+
+    def chosen(self, variants: NDArray[np.int64]) -> "Equations":
+        """Some of the variants, which may repeat."""
+        values = self.values[variants] if len(self.values) > 1 else self.values
+        return self.varied(values, self.temps[variants])
 
     def pinned(self, voltages: Mapping[str, float]) -> "Equations":
         """These equations with some nodes held at voltages, through next to no resistance."""

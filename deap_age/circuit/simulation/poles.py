@@ -33,6 +33,8 @@ class Pencil(NamedTuple):
 
 def pencil(bias: Sweep, variant: int, step: int = 0) -> Pencil:
     wiring, size = bias.equations.wiring.astype(np.int64), bias.equations.size
+    if "ac" in bias.equations.names.lacking:
+        raise Unsupported(bias.equations.names.lacking["ac"])
     if size > MAX_UNKNOWNS:
         raise Unsupported(f"the poles of more than {MAX_UNKNOWNS:,} nodes")
     live = (wiring[:, A] != wiring[:, B]) & (wiring[:, C] != wiring[:, D])

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ...devices.wiring import floating, short_circuit
 from ...netlist.deck import Corner
 from ...netlist.flat import Flat
 from ...netlist.names import GROUND, part_name, unknown
 from ...netlist.netlist import NOMINAL, Netlist, Script
-from ...netlist.wiring import floating, short_circuit
 from ..analysis import Analysis, checked_temps
 from ..result import Result
 from .process import Answer, consult

@@ -1,0 +1,98 @@
+"""A design at the states that the checks look at, in either simulator."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..devices.kit import Design
+from ..devices.terms import DYNAMIC
+from ..netlist.deck import Corner
+from ..netlist.netlist import Netlist
+from ..netlist.parts import Element
+from ..simulation import embedded
+from ..simulation.analysis import Analysis
+from ..simulation.circuit import Circuit
+from ..simulation.embedded import Sweep
+from ..simulation.fixture import Mounted, reading
+from ..simulation.result import Result
+from .datasheet import Bench, Datasheet
+
+
+class Finding(NamedTuple):
+    check: str
+    cause: str
+    variant: int
+    """Its place among the inspection's corners."""
+
+
+@dataclass
+class Inspection:
+    """One analysis at some corners of a bench. `mounted` and `sweep` raise `Unsupported`."""
+
+    sheet: Datasheet
+    design: Design
+    bench: Bench
+    analysis: Analysis
+    corners: list[int]
+
+    @cached_property
+    def mounted(self) -> Mounted:
+        return self.bench.fixture.mount(self.design, np.array(self.corners))
+
+    @cached_property
+    def sweep(self) -> Sweep:
+        """The operating points of an `op` or a `dc` analysis."""
+        source, steps = self.analysis.source, self.analysis.values
+        return embedded.sweep(self.mounted.equations, source, steps, detail=DYNAMIC)
+
+    @property
+    def passive(self) -> bool:
+        """Whether neither the design nor the bench can amplify."""
+        kit = self.sheet.kit
+        kinds = set(self.design.kinds.tolist()) - {kit.short}
+        return self.bench.passive and all(kit.components[kind].passive for kind in kinds)
+
+    def run(
+        self, variant: int, analysis: Analysis, parts: list[Element], driven: "Driven | None" = None
+    ) -> Result:
+        """Simulate some parts on the bench's deck at one of the corners, in whichever simulator can."""
+        number = self.corners[variant]
+        netlist, corner = driven or (self.bench.netlist, self.bench.corners[number])
+        circuit = Circuit(self.sheet.kit.under(netlist, self.design).extended(parts))
+        temps = self.analysis.values[:1] if self.analysis.source == "temp" else self.bench.temps[[number]]
+        with reading():
+            return circuit.run(analysis, temps, "auto", corner)
+
+    def driven(self, variant: int, rise: float = 0.0, largest: float = np.inf) -> "Driven":
+        """The bench with its sources steady at the analysis' first point, after a `rise` of so many seconds.
+
+        Its capacitors and inductors of the `largest` value or more count as settled.
+        """
+        key = "driven", self.bench, self.corners[variant], self.analysis.key, rise, largest
+        if key not in self.sheet.memory:
+            netlist, corner = self.bench.netlist, self.bench.corners[self.corners[variant]]
+            values = {part.name: part.params.get("value") for part in netlist.flatten(corner).instances}
+            if self.analysis.source not in (None, "temp"):
+                values[str(self.analysis.source).lower()] = float(self.analysis.values[0])
+            changed = {}
+            for part in netlist.elements:
+                value = values.get(part.name.lower())
+                value = part.value or 0.0 if value is None else value
+                if part.kind in "VI":
+                    waveform = f"pwl(0 0 {rise} {value!r})" if rise else ""
+                    copies = {name: count for name, count in part.params.items() if name == "m"}
+                    new = Element(part.name, part.nodes, 0.0 if rise else value, None, copies, (), waveform)
+                    changed[part.name.lower()] = new
+                elif part.kind in "CL" and value >= largest:
+                    changed[part.name.lower()] = Element(part.name, part.nodes, 1e-15)
+            elements = tuple(changed.get(part.name.lower(), part) for part in netlist.elements)
+            rest = {name: value for name, value in corner.items() if name not in changed}
+            self.sheet.memory[key] = Driven(replace(netlist, elements=elements), rest)
+        return self.sheet.memory[key]
+
+
+class Driven(NamedTuple):
+    netlist: Netlist
+    corner: Corner
