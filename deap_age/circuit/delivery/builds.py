@@ -26,7 +26,9 @@ _MARGINAL, _MARGINAL_OSCILLATORS = 8, 48
 """The builds that ngspice always simulates. Its integrator misreads an oscillator in some builds only."""
 _DOUBT = 2.0
 """A build is in doubt within so many times the largest difference that the simulators have shown."""
-_DISAGREEMENT = 0.1
+_OPEN = 0.02
+"""The share of builds that may stay in doubt on either side of the limits."""
+_DISAGREEMENT = 0.25
 """With this share of the builds in doubt, the yield comes from ngspice alone."""
 
 
@@ -126,11 +128,19 @@ def _doubtful(slack: Floats, error: Floats) -> NDArray[np.bool_]:
     return (slack > -error).all(axis=1) & (slack < error).any(axis=1)
 
 
+def _is_settled(passed: NDArray[np.bool_], doubtful: NDArray[np.bool_], wanted: float) -> bool:
+    """Whether the builds in doubt can turn neither the verdict nor, by much, the yield."""
+    least, most = (passed & ~doubtful).mean(), (passed | doubtful).mean()
+    return bool(
+        (least >= wanted or most < wanted) and max(passed.mean() - least, most - passed.mean()) <= _OPEN
+    )
+
+
 def estimate(limits: Limits, design: Design, offsets: Floats | None, count: int = BUILDS) -> Yield:
     """The yield by the embedded simulator, confirmed in ngspice if there are `offsets`.
 
     These are what ngspice finds more in each row with exact parts. It simulates the builds that lie nearest
-    to a limit, until none is left that the simulators' differences could turn.
+    to a limit, until the simulators' differences in the rest could not turn the verdict.
     """
     sample = _Sample(limits, design, count)
     if not sample.builds.variation.sources:
@@ -157,7 +167,9 @@ def estimate(limits: Limits, design: Design, offsets: Floats | None, count: int 
         doubtful = _doubtful(slack, error) | ~solved
         if doubtful.mean() > _DISAGREEMENT:
             return sample.from_ngspice()
-        wanted = wanted or [n for n in nearest[doubtful[nearest]].tolist() if n not in sample.confirmed]
+        doubtful[list(sample.confirmed)] = False
+        if not (wanted or _is_settled((final >= 0).all(axis=1), doubtful, limits.sheet.rules.min_yield)):
+            wanted = nearest[doubtful[nearest]][:_MARGINAL].tolist()
     return sample.result(final)
 
 

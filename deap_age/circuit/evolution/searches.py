@@ -11,13 +11,17 @@ from deap_age._individual import Individual
 from deap_common.search import Search
 
 from ..coding.encode import encode
+from ..design.annealing import Annealing
 from ..problem.file import ProblemFile
 from .lineages import DesignSearch, Lineages
+from .operators import mutDesign
 from .paper import PaperSearch
 from .pareto import ParetoSearch
 
-_SIZING = Lineages(evaluations=150)
-"""A given topology is often solved within one short generation."""
+_SIZING = Lineages(evaluations=300, transient_evaluations=100, patience=2)
+"""A given topology is often solved within one short generation of two lineages."""
+_SNAPPING = Annealing(reserve=0.3)
+"""It has few moves to try, and so more of its evaluations go to the values that parts can have."""
 
 
 def _founders(problem: ProblemFile, count: int) -> list[Any]:
@@ -43,8 +47,13 @@ def default_search(
     if problem.pareto:
         individual_class = _front_class(len(spec.goals) + 1)
         return ParetoSearch([individual_class(each) for each in _founders(problem, size or 64)], spec, map)
-    count, settings = (8, Lineages()) if spec.dset.kit.topology is None else (4, _SIZING)
-    return DesignSearch([Individual(each) for each in _founders(problem, size or count)], spec, map, settings)
+    if spec.dset.kit.topology is None:
+        return DesignSearch([Individual(each) for each in _founders(problem, size or 8)], spec, map)
+    toolbox = base.Toolbox()
+    toolbox.register("mutate", mutDesign, spec=spec, settings=_SNAPPING)
+    return DesignSearch(
+        [Individual(each) for each in _founders(problem, size or 2)], spec, map, _SIZING, toolbox
+    )
 
 
 def paper_search(problem: ProblemFile, map: Callable[..., Iterable[Any]] = map, **settings: Any) -> Search:
