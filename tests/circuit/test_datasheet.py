@@ -211,18 +211,26 @@ def test_a_search_runs_in_ngspice(ngspice):
     assert spec.evaluate(genome).hits == spec.points
 
 
-def test_models_without_charges_run_embedded_at_dc_and_heed_the_decks_options(ngspice):
-    bench = "V1 in 0 1.2 AC 1\nRL out 0 10k\n.model old nmos level=3 vto=0.4 tox=20n\n.options "
-    device = Part("old", {}, {"w": 1e-5, "l": 2e-6}, {"b": "0"})
-    parts = circuit("M1 in in out 0 old w=10u l=2u\n.model old nmos level=3 vto=0.4 tox=20n")
-    spec = problem(bench + "tnom=80", "in out 0", [device], [("op", "v(out)", 1)])
-    assert spec.obstacle == ""
+def test_models_without_charges_run_embedded_at_dc_unless_the_deck_has_options(ngspice):
+    bench = "V1 in 0 1.2 AC 1\nRL out 0 10k\n.model old nmos level=3 vto=0.4 tox=20n delta=2"
+    device = Part("old", {}, {"w": 1.7e-6, "l": 2e-6}, {"b": "0"})
+    parts = circuit("M1 in in out 0 old w=1.7u l=2u\n.model old nmos")
+    spec = problem(bench, "in out 0", [device], [("op", "v(out)", 1)])
+    assert spec.obstacle == "" and cost(encode(parts, spec.dset), spec) < cost([], spec)
     assert spec.observe(parts) == pytest.approx(spec.observe(parts, "ngspice"), rel=2e-3)
-    assert (
-        "capacitances"
-        in problem(bench + "tnom=80", "in out 0", [device], [("ac lin 1 1 1", "v(out)", 1)]).obstacle
-    )
-    assert "gmin" in problem(bench + "gmin=1n", "in out 0", [device], [("op", "v(out)", 1)]).obstacle
+    assert "capacitances" in problem(bench, "in out 0", [device], [("ac lin 1 1 1", "v(out)", 1)]).obstacle
+    for option in ("gmin=1n", "tnom=80"):
+        assert option[:4] in problem(f"{bench}\n.options {option}", "in out 0", [device], spec.goals).obstacle
+
+
+def test_a_tabulated_transistor_is_built_with_a_width_that_has_a_table(ngspice):
+    bench = "V1 in 0 1.2\nRL out 0 10k\n.model narrow nmos level=3 vto=0.4 tox=20n delta=2"
+    device = Part("narrow", {"w": (1e-6, 1.7e-6)}, {"l": 2e-6}, {"b": "0"})
+    spec = problem(bench, "in out 0", [device], [("op", "v(out)", 1)])
+    genome = encode(circuit("M1 in in out 0 narrow w=1.4u l=2u\n.model narrow nmos"), spec.dset)
+    built = spec.circuit(spec.built(genome))
+    assert spec.parts(built)[0].params["w"] == 1.7e-6
+    assert spec.observe(built) == pytest.approx(spec.observe(built, "ngspice"), rel=2e-3)
 
 
 def test_a_worker_gets_all_that_it_needs(mixed, tmp_path):

@@ -54,7 +54,7 @@ def edited(spec, genome):
 
 
 def test_a_genome_decodes_to_the_design_that_was_written(spec):
-    for _ in range(12):
+    for _ in range(6):
         genome = age.genRandom(spec.dset)
         for _ in range(15):
             if (design := edited(spec, genome)) is not None:

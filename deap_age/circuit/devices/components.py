@@ -49,6 +49,8 @@ class Size(NamedTuple):
     low: float
     high: float
     choices: tuple[float, ...] = ()
+    steps: tuple[float, ...] = ()
+    """The widths of a MOSFET that have tables. Sizing passes between them by scaling, and ends on one."""
 
     @property
     def whole(self) -> bool:

@@ -22,6 +22,8 @@ _BUILT_IN_WATTS = 0.25
 _POWER_MOSFET = replace(KINDS["M", "nmos"], pins=("d", "g", "s"), token="VMOS", sizes=("area", "m"), lot={})
 _TABLE_LENGTHS = 7
 """A range of lengths becomes so many choices where each needs a table."""
+_WIDTH_STEP = 1.8
+"""The greatest ratio between two widths that have tables."""
 _DEFAULT_SIDE = 1e-4
 """Metres: SPICE's width and length of a MOSFET."""
 _WIDEST_EXPONENT = 5
@@ -195,7 +197,7 @@ def _classified(component: Component, netlist: Netlist) -> Component:
     ratings = {**(kind.ratings if kind else {}), **component.ratings}
     if component.definition is not None and component.definition == BUILT_IN.get(component.name.lower()):
         ratings.setdefault("power", _BUILT_IN_WATTS)
-    sizes = tuple(_as_choices(size) if tabulated and size.name == "l" else size for size in component.sizes)
+    sizes = tuple(_for_tables(size, wrapped) if tabulated else size for size in component.sizes)
     given, metres = component.settings(size.low for size in sizes), main[0].params if main else {}
     gate = math.prod(1e6 * metres.get(side, _DEFAULT_SIDE) / (given.get(side) or 1) for side in "wl")
     card = dict(main[0].model.params) if main and main[0].model and not wrapped else {}
@@ -213,7 +215,19 @@ def _kind_of_only(component: Component, instance: Instance) -> Kind | None:
     return kind if kind and kind.polarity and instance.nodes[:3] == own[:3] else None
 
 
-def _as_choices(size: Size) -> Size:
-    between = [float(f"{each:.2g}") for each in np.geomspace(size.low, size.high, _TABLE_LENGTHS)[1:-1]]
-    choices = sorted({size.low, size.high, *(each for each in between if size.low < each < size.high)})
-    return size._replace(choices=size.choices or tuple(choices))
+def _for_tables(size: Size, wrapped: bool) -> Size:
+    """A range of lengths as choices, and one of widths with its steps."""
+    if size.choices or size.name not in ("w", "l"):
+        return size
+    if size.name == "l":
+        return size._replace(choices=_rounded(np.geomspace(size.low, size.high, _TABLE_LENGTHS).tolist()))
+    # Halving the range again and again gives widths that a gene can also spell by alignment.
+    halvings = math.ceil(math.log2(max(math.log(size.high / size.low, _WIDTH_STEP), 1)))
+    steps = np.geomspace(size.low, size.high, 2**halvings + 1).tolist()
+    return size._replace(steps=_rounded(steps) if wrapped else tuple(steps))
+
+
+def _rounded(values: list[float]) -> tuple[float, ...]:
+    """Rising values, with those between the ends in two digits."""
+    low, high, between = values[0], values[-1], [float(f"{each:.2g}") for each in values[1:-1]]
+    return tuple(sorted({low, high, *(each for each in between if low < each < high)}))

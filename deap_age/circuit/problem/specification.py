@@ -136,7 +136,9 @@ class Specification:
         found = grids(self.dset.kit, self.rules.series)
         for kind, (device, component) in enumerate(zip(self.dset.devices, self.dset.components, strict=True)):
             for at, (parameter, size) in enumerate(zip(device.parameters, component.sizes, strict=True)):
-                if parameter.reading == "alignment":
+                if size.steps:
+                    found[kind, at] = np.array(size.steps)
+                elif parameter.reading == "alignment":
                     steps = np.geomspace(size.low, size.high, parameter.scores[1] - parameter.scores[0] + 1)
                     found[kind, at] = np.unique([size.nearest(step) for step in steps])
         return found
@@ -176,7 +178,7 @@ class Specification:
         """The sizes of a component whose templates a search is sure to need."""
         if (fixed := self.dset.kit.topology) is not None and kind not in fixed.kinds:
             return []
-        return itertools.product(*(anchors(component, size) for size in component.sizes))
+        return itertools.product(*map(anchors, component.sizes))
 
     @property
     def obstacle(self) -> str:

@@ -3,7 +3,7 @@
 import struct
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -21,7 +21,6 @@ from .system import PINNING, Floats
 
 MAX_UNKNOWNS = 12_000
 MAX_TABULATED_TEMPS = 32
-_TABLE_GMIN = 1e-12
 _STORE_LIMIT = 2**28
 NO_TABLES = np.empty(0, TABLE_TYPE)
 
@@ -102,19 +101,6 @@ def _packed(numbers: Sequence[float], code: str) -> NDArray[Any]:
     return np.frombuffer(bytearray(struct.pack(f"{len(numbers)}{code}", *numbers)), code)
 
 
-def tabulated(builder: Builder) -> list[Instance]:
-    """The MOSFETs that need tables, with the deck's nominal temperature on their cards."""
-    instances = [each for _, each in builder.tabulated]
-    if instances and builder.options.get("gmin", _TABLE_GMIN) != _TABLE_GMIN:
-        raise Unsupported("the option gmin with tabulated MOSFETs")
-    if "tnom" not in builder.options:
-        return instances
-    tnom = {"tnom": builder.options["tnom"]}
-    return [
-        i._replace(model=i.model and replace(i.model, params={**tnom, **i.model.params})) for i in instances
-    ]
-
-
 def stacked(builders: Sequence[Builder], temps: Floats, store: TableStore, volts: float) -> Floats:
     """The values [variant, value] of one builder for all `temps`, or of one for each, with their tables."""
     first = builders[0]
@@ -125,7 +111,7 @@ def stacked(builders: Sequence[Builder], temps: Floats, store: TableStore, volts
         values[row] = _packed(builder.values, "d")
     if first.tabulated:
         pairs = zip(list(builders) * (len(temps) // len(builders)), temps.tolist(), strict=True)
-        requests = [(each, temp) for builder, temp in pairs for each in tabulated(builder)]
+        requests = [(each, temp) for builder, temp in pairs for _, each in builder.tabulated]
         starts = store.place(requests, volts, first.lacking)
         values = np.repeat(values, len(temps) // len(builders), axis=0)
         values[:, [column for column, _ in first.tabulated]] = np.reshape(starts, (len(temps), -1))

@@ -26,7 +26,7 @@ from ..netlist.deck import Corner
 from ..netlist.flat import Flat
 from ..netlist.names import GROUND
 from ..netlist.netlist import Netlist
-from .equations import Equations, Names, stacked, table_store, tabulated, voltage_span
+from .equations import Equations, Names, stacked, table_store, voltage_span
 from .pattern import Integers
 from .system import Floats
 
@@ -34,8 +34,6 @@ Indices = NDArray[np.int64]
 Rule = tuple[int, float]
 """A value's place, and the exponent with which it follows."""
 
-_WIDTH_STEP = 3.0
-"""A tabulated MOSFET whose width evolves is scaled from the nearest table of a series with this ratio."""
 _FIRST = np.zeros(1, np.int64)
 _FIRST_TERM, _END_TERM, _FIRST_VALUE, _END_VALUE, _FIRST_RULE, _END_RULE, _TERMINALS, _INNER = range(8)
 
@@ -133,23 +131,18 @@ def _mount(
     return size, terms, numbers, starts, places
 
 
-def _anchor(component: Component, size: Size, value: float) -> float:
+def _anchor(size: Size, value: float) -> float:
     """The size of the template that stands for this one."""
     if size.choices:
         return value
-    if component.tabulated and size.name == "w":
-        return min(size.low * _WIDTH_STEP ** round(math.log(value / size.low, _WIDTH_STEP)), size.high)
+    if size.steps:
+        return min(size.steps, key=lambda step: abs(math.log(step / value)))
     return 1.0 if size.whole else size.low
 
 
-def anchors(component: Component, size: Size) -> list[float]:
+def anchors(size: Size) -> Sequence[float]:
     """The sizes of all the templates that stand for one."""
-    return sorted(
-        {
-            _anchor(component, size, each)
-            for each in size.choices or np.geomspace(size.low, size.high).tolist()
-        }
-    )
+    return size.choices or size.steps or [_anchor(size, size.low)]
 
 
 def _probes(component: Component, sizes: Sequence[float], name: str) -> tuple[float, float]:
@@ -299,9 +292,7 @@ class Fixture:
 
     def template(self, kind: int, values: Sequence[float]) -> int:
         component = self.kit.components[kind]
-        sizes = [
-            _anchor(component, size, value) for size, value in zip(component.sizes, values, strict=False)
-        ]
+        sizes = [_anchor(size, value) for size, value in zip(component.sizes, values, strict=False)]
         if (found := self._numbers.get(key := (kind, *sizes))) is None:
             try:
                 with reading():
@@ -310,9 +301,7 @@ class Fixture:
                 found = refusal
             self._numbers[key] = found
             self._plain = np.pad(self._plain, (0, len(self.kit.components) - len(self._plain)))
-            several = any(
-                size.choices or (component.tabulated and size.name == "w") for size in component.sizes
-            )
+            several = any(size.choices or size.steps for size in component.sizes)
             self._plain[kind] = 0 if several or isinstance(found, ValueError) else found
         if isinstance(found, ValueError):
             raise type(found)(*found.args)
@@ -325,7 +314,7 @@ class Fixture:
             (instance, temp)
             for kind, sizes in parts
             for case, temp in enumerate(self.temps.tolist() if components[kind].tabulated else ())
-            for instance in tabulated(self._expanded(components[kind], sizes, case))
+            for _, instance in self._expanded(components[kind], sizes, case).tabulated
         ]
         if tables:
             self.store.place(tables, self._volts)
