@@ -59,6 +59,18 @@ def test_first_order_deviations_are_the_sampled_ones(case):
     assert deviations == pytest.approx(builds(spec, design, 2000).std(axis=0), rel=0.1)
 
 
+def test_an_oscillator_that_snaps_over_has_true_slopes():
+    bench = "RL out 0 2k\n.model clamp d\n.ic v(out)=1"
+    parts = """G1 0 pole plus ramp 100u\nRp pole 0 1g\nCp pole 0 5p\nE1 drive 0 pole 0 1\nRo drive out 50
+Dh pole high clamp\nDl low pole clamp\nVh high 0 4.4\nVl low 0 -4.4\nRa out plus 30k\nRb plus 0 15k"""
+    goals = [("tran 2u 6m", "frequency(v(out))", 1e3), ("tran 2u 6m", "max(v(out))", 5)]
+    spec = problem(f"{bench}\n{parts}\nRin ramp 0 1g", "out ramp 0", ["C"], goals)
+    design = spec.design(circuit("R1 out ramp 75k\nC1 ramp 0 10n"))
+    trial = Trial(spec.schedule, design, traced=True)
+    slopes, _ = trial.slopes(np.arange(2), "variation", Variation(spec.dset.kit, design, spec.rules).knobs)
+    assert slopes / trial.values[:, None] == pytest.approx(np.array([[-1, -1], [0, 0]]), abs=0.05)
+
+
 def sources(spec, design):
     found = Variation(spec.dset.kit, design, spec.rules).sources
     return {(each.parameter, *each.parts): each.width for each in found}

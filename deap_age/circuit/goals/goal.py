@@ -184,10 +184,14 @@ class Goal:
         return values, missing
 
     @cached_property
+    def calls(self) -> set[str]:
+        """The functions that the measure uses."""
+        return {each.function for each in walk(parse_expression(self.measure.text)) if isinstance(each, Call)}
+
+    @cached_property
     def _whole(self) -> Measure | None:
         """The measure over the whole sweep, if it is a curve whose points do not depend on `within`."""
-        terms = walk(parse_expression(self.measure.text))
-        calls = [each.function for each in terms if isinstance(each, Call)]
+        calls = self.calls
         if len(self.columns) == self.lower.shape[1] or any(FUNCTIONS[name].points > 1 for name in calls):
             return None
         return Measure(self.measure.text, self.analysis.kind, self.analysis.values)

@@ -21,6 +21,8 @@ from .variation import Knobs, Variation
 from .vetting import excuse
 
 _NO_NODES = np.empty(0, np.int64)
+_NUDGE = 0.02
+"""The relative change from which an oscillator's slopes are estimated."""
 MakeKnobs = Callable[[Fixture, Mounted], Knobs]
 
 
@@ -217,14 +219,18 @@ class Trial:
 
         They are by the variables of the knobs that `make` gives, and which are kept under `name`. With
         `links`, there are also those by a conductance and a capacitance between each pair of nodes:
-        [row, pair, 2].
+        [row, pair, 2]. An oscillator has none by links.
         """
         pairs = self.design.nodes * (self.design.nodes - 1) // 2 if links else 0
         knobs = {bench: self.knobs(name, bench, make) for bench in self.mounted}
         count = knobs[self.outcomes[0].bench].matrix.shape[1]
         by_variable, by_link = np.zeros((len(rows), count)), np.zeros((len(rows), pairs, 2))
         for outcome in self.outcomes:
-            if seeds := _seeds(outcome, rows):
+            if self._oscillates(outcome.run):
+                for own, found in self._differences(outcome, knobs[outcome.bench]):
+                    first, end = rows.searchsorted((own.start, own.stop)).tolist()
+                    by_variable[first:end] = found[rows[first:end] - own.start]
+            elif seeds := _seeds(outcome, rows):
                 places, *request = seeds
                 columns, matrix = knobs[outcome.bench]
                 nodes = self.mounted[outcome.bench].places if links else _NO_NODES
@@ -233,6 +239,31 @@ class Trial:
                 if links:
                     by_link[places] = found[:, len(columns) :].reshape(len(found), pairs, 2)
         return by_variable, by_link
+
+    def _oscillates(self, run: Run) -> bool:
+        """Adjoints hold the time steps still, which is far off for an oscillator that snaps over."""
+        if run.analysis.kind != "tran":
+            return False
+        return any(
+            "frequency" in each.goal.calls and not self.missing[each.rows].all() for each in run.readings
+        )
+
+    def _differences(self, outcome: Outcome, knobs: Knobs) -> Iterator[tuple[slice, Floats]]:
+        """For each reading of a transient, its rows and their slopes [row, variable], from one more run."""
+        run, equations, count = outcome.run, outcome.solution.equations, knobs.matrix.shape[1]
+        cases = len(equations.temps)
+        variants = np.tile(np.arange(cases), count)
+        values = equations.values[variants % len(equations.values)]
+        values[:, knobs.columns] *= np.exp(_NUDGE * knobs.matrix.T).repeat(cases, axis=0)
+        nudged = equations.varied(values, equations.temps[variants])
+        course = embedded.integrate(nudged, run.analysis, run.pairs, self.effort)
+        for goal, probes, rows, temps in run.readings if count else ():
+            before, lacked = self.values[rows].reshape(cases, -1), self.missing[rows].reshape(cases, -1)
+            after, lacks = goal.judge(course.data[:, probes], temps[variants])
+            before, lacked, lacks = before[variants], lacked[variants], lacks[:, None]
+            changes = np.where(lacked > 0, lacks - lacked, after - before)
+            valid = course.converged[:, None] & ((lacks > 0) == (lacked > 0))
+            yield rows, np.where(valid, changes / _NUDGE, 0).reshape(count, -1).T
 
 
 def _seeds(outcome: Outcome, rows: Indices) -> list[NDArray[Any]] | None:
