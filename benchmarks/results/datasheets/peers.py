@@ -36,6 +36,7 @@ sys.path.append(str(Path(__file__).parents[2] / "speed"))
 from libngspice import Library
 
 BUILDS, MARGIN, FAILED = 30, 0.05, 1e6
+LIBRARY = Library()
 
 
 class Ended(Exception):
@@ -46,7 +47,7 @@ class Peer:
     """The cost that the peers minimise, over the logarithms of the sizes."""
 
     def __init__(self, spec: circuit.Specification, cap: float) -> None:
-        self.spec, self.cap, self.library, self.start = spec, cap, Library(), spec.dset.kit.topology
+        self.spec, self.cap, self.library, self.start = spec, cap, LIBRARY, spec.dset.kit.topology
         self.space, self.grids = Space(spec.dset.kit, self.start), grids(spec.dset.kit, spec.rules.series)
         self.variation = Variation(spec.dset.kit, self.start, spec.rules)
         self.origin = self.space.point(self.start)
@@ -65,6 +66,8 @@ class Peer:
                     self.decks[home, tuple(corner.items())][key].append((goal, case % len(goal.temps)))
         self.best, self.known = math.inf, {}
         self.record = {"cpu": 0.0, "evaluations": 0, "limits_met": None, "solved": False}
+        if self.error(self.start) >= FAILED:
+            raise RuntimeError("libngspice does not simulate the start, so the comparison would be void")
 
     @contextlib.contextmanager
     def charged(self):
@@ -85,7 +88,7 @@ class Peer:
         probes, parts = {probe for goal, _ in goals for probe in goal.measure.probes}, []
         for command in commands:
             with self.charged():
-                self.library.do(f"option temp={temp}", command)
+                self.library.do(f"option temp={temp}", command.lower())
                 parts.append({probe: self.probe(probe, analysis) for probe in probes})
                 times = self.library.vector("time") if analysis.kind == "tran" else None
                 self.library.do("destroy all")

@@ -33,19 +33,23 @@ def run(name: str, seed: int, folder: Path, options: argparse.Namespace) -> dict
     return {"wall": time.monotonic() - start, "cpu": processor}
 
 
-def judged(name: str, folder: Path, result: dict, options: argparse.Namespace) -> dict:
-    """What the judge says, and how far its figures lie from each goal's worst value."""
+def judged(name: str, folder: Path, options: argparse.Namespace) -> dict:
     files = folder / "problem" / f"{name}.toml", folder / "run" / "design.lib"
     said = subprocess.run(
         [sys.executable, options.judge, *files, str(options.builds)], capture_output=True, text=True
     )
-    differences = {}
+    return {"accepted": not said.returncode, "said": said.stdout}
+
+
+def difference(said: str, result: dict) -> float:
+    """The largest difference in a goal's figure at its worse end, as a share of that or of its margin."""
+    found = []
     for title, figures in result["goals"].items():
-        goal = title.partition(": ")[2]
-        ends = re.search(rf"(?m)^{re.escape(goal)} +(\S+) +(\S+)", said.stdout).groups()
-        scale = max(abs(figures["worst"]), abs(figures["margin"] or 0))
-        differences[goal] = min(abs(float(end) - figures["worst"]) for end in ends) / scale
-    return {"accepted": not said.returncode, "said": said.stdout, "differences": differences}
+        least, most = re.search(rf"(?m)^{re.escape(title.partition(': ')[2])} +(\S+) +(\S+)", said).groups()
+        pairs = (figures["least"], float(least)), (figures["most"], float(most))
+        ours, theirs = min(pairs, key=lambda pair: abs(pair[0] - figures["worst"]))
+        found.append(abs(ours - theirs) / max(abs(ours), abs(figures["margin"] or 0)))
+    return max(found)
 
 
 def remembered(path: Path, make, *arguments) -> dict:
@@ -78,9 +82,9 @@ def main() -> None:
             times = remembered(folder / "times.json", run, name, seed, folder, options)
             result, opinion = json.loads((folder / "run" / "result.json").read_text()), ""
             if options.judge:
-                found = remembered(folder / "judge.json", judged, name, folder, result, options)
+                found = remembered(folder / "judge.json", judged, name, folder, options)
                 opinion = f"{'accepts' if found['accepted'] else 'REJECTS'}; {found['said'].splitlines()[-1]}"
-                opinion += f"; figures within {max(found['differences'].values()):.2%}"
+                opinion += f"; figures within {difference(found['said'], result):.2%}"
             share = result["metrics"]["yield"]
             cells = [name, seed, "yes" if result["solved"] else "no", f"{result['evaluations']:,}"]
             cells += [

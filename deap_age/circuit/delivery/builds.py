@@ -125,7 +125,7 @@ class _Sample:
 
 def _doubtful(slack: Floats, error: Floats) -> NDArray[np.bool_]:
     """The builds that would pass with one sign of an error in each goal, and fail with the other."""
-    return (slack > -error).all(axis=1) & (slack < error).any(axis=1)
+    return ((slack + error).min(axis=1) > 0) & ((slack - error).min(axis=1) < 0)
 
 
 def _is_settled(passed: NDArray[np.bool_], doubtful: NDArray[np.bool_], wanted: float) -> bool:
@@ -149,7 +149,7 @@ def estimate(limits: Limits, design: Design, offsets: Floats | None, count: int 
     slack = sample.run(list(range(count)), "auto", 0.0 if offsets is None else offsets)
     if offsets is None:
         return sample.result(slack)
-    solved = ~np.isneginf(slack).any(axis=1)
+    solved = slack.min(axis=1) > -np.inf
     # A goal with no limit has an endless slack, which is the same in every build.
     slack = np.clip(slack, -1e9, 1e9)
     deviations = slack[solved].std(axis=0) + 1e-9 if solved.any() else 1.0
@@ -168,7 +168,7 @@ def estimate(limits: Limits, design: Design, offsets: Floats | None, count: int 
         if doubtful.mean() > _DISAGREEMENT:
             return sample.from_ngspice()
         doubtful[list(sample.confirmed)] = False
-        if not (wanted or _is_settled((final >= 0).all(axis=1), doubtful, limits.sheet.rules.min_yield)):
+        if not (wanted or _is_settled(final.min(axis=1) >= 0, doubtful, limits.sheet.rules.min_yield)):
             wanted = nearest[doubtful[nearest]][:_MARGINAL].tolist()
     return sample.result(final)
 

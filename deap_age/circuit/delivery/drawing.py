@@ -65,7 +65,9 @@ def draw_design(sheet: Datasheet, design: Design, ax: Any = None) -> Any:
         return guess
 
     ax = draw_schematic([*fixed, *parts], kit.ports, symbol, volts, ax, [each.name for each in fixed])
-    if volts and (varied := sheet.corner_of(0, sheet.cases[0].index(case))):
+    if any(round(level, 4) for level in volts.values()) and (
+        varied := sheet.corner_of(0, sheet.cases[0].index(case))
+    ):
         text = f"Operating point at {corner_name(varied)}"
         ax.set_title(text, loc="left", fontsize="small", color="0.4", parse_math=False)
     return ax

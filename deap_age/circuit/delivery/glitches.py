@@ -23,7 +23,7 @@ class _Resampled(Analysis):
     stated: float = 0.0
 
     @property
-    def step(self) -> float:  # type: ignore[override]
+    def step(self) -> float:
         return self.stated
 
 

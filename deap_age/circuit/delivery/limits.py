@@ -73,7 +73,8 @@ class Limits:
     def place(self, row: int) -> tuple[int, int, int]:
         """A row's entry, its case, and its place among the entry's judged points."""
         entry = next(at for at, rows in enumerate(self.schedule.rows) if row < rows.stop)
-        return entry, *divmod(row - self.schedule.rows[entry].start, len(self.entries[entry].goal.columns))
+        case, column = divmod(row - self.schedule.rows[entry].start, len(self.entries[entry].goal.columns))
+        return entry, case, column
 
     def worst(self, values: Floats) -> list[Worst]:
         found, slack = [], self.slack(values)

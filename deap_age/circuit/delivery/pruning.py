@@ -89,6 +89,8 @@ def _fewer(circuit: Circuit, standard: _Standard) -> list[Element]:
         instances, design = edited.netlist.flatten().instances, spec.design(edited)
         return len(floating(instances)) + bool(short_circuit(instances)), len([*misfits(spec.sheet, design)])
 
+    present, original = flaws(parts), parts
+
     def adopt(trial: list[Element], share: float) -> bool:
         nonlocal parts, present
         if (key := (str(share), *map(Element.to_spice, trial))) in tried:
@@ -102,7 +104,6 @@ def _fewer(circuit: Circuit, standard: _Standard) -> list[Element]:
         parts, present = trial, found
         return True
 
-    present, original = flaws(parts), parts
     # What costs nothing goes first, so that the allowance is left for the rest.
     for share in (1.0,) if standard.met and not is_centred(spec.sheet) else (0.01, 1.0):
         count = len(parts) + 1

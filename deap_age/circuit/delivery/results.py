@@ -149,7 +149,7 @@ def _plots(verdict: Verdict, builds: Spread | None) -> dict[str, Callable[[Any],
         return plots
     for number, (title, goal, at) in enumerate(zip(_titles(spec), spec.goals, spec.slices, strict=True)):
         corners = [corner_name(sheet.corner_of(number, case)) for case in range(len(sheet.cases[number]))]
-        band = builds and builds.values[:, at]
+        band = builds.values[:, at] if builds else None
         plots[title] = partial(plot_goal, goal, verdict.values[at], builds=band, corners=corners)
     return plots | responses(sheet, verdict.design)
 

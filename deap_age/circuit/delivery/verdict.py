@@ -74,7 +74,7 @@ class Verdict:
     @cached_property
     def faults(self) -> dict[str, str]:
         """The checks that it breaks, each with its first cause. `parts` stands for the rules on those."""
-        sheet, found = self.spec.sheet, {}
+        sheet, found = self.spec.sheet, dict[str, str]()
         limits = Limits.of(sheet)
         slack = limits.slack(measured(self.judged))[: limits.stated]
         for number, worst in enumerate(self.goals):

@@ -191,7 +191,9 @@ class ProblemFile:
         if library is not None and not Path(library).is_file():
             raise ValueError(f"cannot find the library {library}; name the file that holds its .lib sections")
         with toml_file(Path(path)) as table:
-            return _build(_ProblemTable.read(table), Path(path), library and os.path.abspath(library))
+            return _build(
+                _ProblemTable.read(table), Path(path), os.path.abspath(library) if library else None
+            )
 
 
 def _file(name: str, folder: Path) -> Path:
@@ -233,7 +235,9 @@ class _Reader:
                 if curve := locate(arguments.get(key), self.folder):
                     arguments[key] = curve
                     self.inputs.append(Path(curve.file))
-        return Goal(**arguments | ({"bench": self.bench(entry.bench)} if entry.bench else {}))
+        if entry.bench:
+            arguments["bench"] = self.bench(entry.bench)
+        return Goal(**arguments)
 
 
 def _build(table: _ProblemTable, path: Path, library: str | None) -> ProblemFile:
