@@ -193,7 +193,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("out", type=Path)
-    parser.add_argument("problems", nargs="*", default=["reference", "preamp", "bandpass"])
+    parser.add_argument("problems", nargs="*", default=["reference", "preamp", "filter"])
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     parser.add_argument("--cap", type=float, default=10)
     options = parser.parse_intermixed_args()
