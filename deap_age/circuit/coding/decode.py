@@ -1,7 +1,6 @@
 """From a genome to a circuit."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -194,7 +193,7 @@ class DecodedCircuit(Circuit):
         except Unsupported:  # Its parts may still be implemented, at these sizes.
             return super().equations(temps, corner, analysis)
         equations = mounted.equations
-        equations.names = replace(equations.names, unknowns=_Unknowns(equations.names, self, mounted.places))
+        equations.names = equations.names.with_unknowns(_Unknowns(equations.names, self, mounted.places))
         return equations
 
 

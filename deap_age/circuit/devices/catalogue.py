@@ -1,5 +1,6 @@
 """The device table. To add a device, write a module with its `KINDS`, and name it here."""
 
+from array import array
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from operator import itemgetter
@@ -50,7 +51,7 @@ class _Stamp(NamedTuple):
     constants: list[int]
     wiring: Callable[[list[int]], tuple[int, ...]]
     """Picks it from the unknowns of ground, the pins and its own nodes, and the constants after them."""
-    values: list[float]
+    values: "array[float]"
     place: tuple[int, Any]
     tabulated: list[int]
 

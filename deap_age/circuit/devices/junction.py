@@ -49,7 +49,8 @@ def limit_junction(new: Real, old: Real, thermal: Real, critical: Real) -> Real:
     steep = (new > critical) & (new - old > 2.0 * thermal)
     falling = (old > 8.0 * thermal) & (old - new > 0.6 * thermal)
     if lane_bits(steep | falling):
-        base = maximum(old, 0.0)
+        # A junction that was off counts as having passed a fraction of a nanoampere, which saves a step.
+        base = maximum(maximum(old, 0.0), where(steep, critical - 18.0 * thermal, 0.0))
         ratio = maximum(1.0 + (new - base) / thermal, 0.01)
         matched = base + thermal * math.log(2.0) * rough_log2(ratio)
         new = where(steep | falling, minimum(new, matched), new)

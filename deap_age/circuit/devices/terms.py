@@ -7,6 +7,7 @@ gives the terms of one device from its controls and its values. The first value 
 parallel copies would. A p-type device is an n-type one with every term turned round.
 """
 
+from array import array
 from collections import namedtuple
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -125,7 +126,7 @@ class Builder:
     def __init__(self, laws: Mapping[str, int], nodes: dict[str, int], options: Mapping[str, float]) -> None:
         self.laws, self.nodes, self.options = laws, nodes, options
         self.wiring: list[int] = []
-        self.values: list[float] = []
+        self.values = array("d")
         self.instances: dict[str, Instance] = {}
         self.places: dict[str, tuple[int, Any]] = {}
         """By instance, where the values of its main law start, and their `fields`."""
@@ -181,7 +182,7 @@ class Builder:
             ends = (b, a, d, c) if turned else (a, b, c, d)
             self.wiring += (*ends, number, flags, leader, count)
             count = 0
-        self.values += values
+        self.values.extend(values)
 
     def place(self, instance: Instance, names: Any, given: Mapping[str, float]) -> list[float]:
         """The values for the next device, which is an instance's main one."""

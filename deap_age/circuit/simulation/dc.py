@@ -134,7 +134,7 @@ def _keep(system: System, sweep: Sweep, variant: int, step: int, lane: int) -> N
 def _solve_curves(system: System, variants: Variants, sweep: Sweep, first: int, chosen: Row) -> None:
     size, values, zero = system.plan.size, variants.values.shape[1], broadcast(0.0)
     curves = min(len(variants.temps) - first, LANES)
-    saved, past, own = system.spare, after(system.spare, size), after(system.spare, 4 * size)
+    saved, past, varying = system.spare, after(system.spare, size), after(chosen, 2 * LANES)
     for lane in range(LANES):
         chosen[lane] = first + lane % curves
     choose(system, variants, chosen)
@@ -142,8 +142,10 @@ def _solve_curves(system: System, variants: Variants, sweep: Sweep, first: int, 
         adjust(system)
     newton.load_linear(system)
     # Unless the curves divide the lanes, a lane changes its curve from one round to the next.
-    for value in range(values if len(sweep.steps) > 1 else 0):
-        own[value] = system.p[value]
+    varied = 0
+    for value in range(values if len(sweep.steps) > 1 and curves > 1 else 0):
+        varying[varied] = value
+        varied += lane_bits(absolute(system.p[value] - scalars(system.p)[LANES * value]) > 0.0) != 0
     kelvin, offset = system.kelvin[0], 0
     alive, solved, total = zero + 1.0 * sweep.converged[first], 0, curves * len(sweep.steps)
     while solved < total:
@@ -153,9 +155,10 @@ def _solve_curves(system: System, variants: Variants, sweep: Sweep, first: int, 
         curve, step = point - step * curves, minimum(step, len(sweep.steps) - 1.0)
         last = floor((solved - 0.5 - curve) / curves)
         if solved % curves != offset:
+            holder = where(curve < offset, curve + curves, curve) - offset
             offset, system.kelvin[0] = solved % curves, permuted(kelvin, curve)
-            for value in range(values):
-                system.p[value] = permuted(own[value], curve)
+            for index in range(varied):
+                system.p[varying[index]] = permuted(system.p[varying[index]], holder)
             if len(variants.values) > 1:
                 newton.load_linear(system)
         if sweep.swept >= 0 or sweep.swept == TEMPERATURE:
@@ -225,8 +228,8 @@ def solve(
     any `detail`, the terms' outputs [variant, step, field, term].
     """
     size = signed(plan[0])
-    system = allocate(plan, values.shape[1], tables, 4 * size + values.shape[1] * (len(steps) > 1))
-    converged, chosen = np.empty(len(temps), np.bool_), np.empty(2 * LANES, np.int64)
+    system = allocate(plan, values.shape[1], tables, 4 * size)
+    converged, chosen = np.empty(len(temps), np.bool_), np.empty(2 * LANES + values.shape[1], np.int64)
     for variant in range(len(temps)):
         converged[variant] = effort == NO_SOLUTION or not plan[LOOP]
     states, data = np.empty((len(temps), len(steps), size)), np.empty((len(temps), len(probes), len(steps)))

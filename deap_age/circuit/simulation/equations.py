@@ -96,9 +96,9 @@ def voltage_span(flats: Iterable[Flat], swept: Iterable[float] = ()) -> float:
     return max(levels) - min(levels)
 
 
-def _packed(numbers: Sequence[float], code: str) -> NDArray[Any]:
+def _packed(numbers: Sequence[int]) -> Integers:
     """Three times as quick as `np.array`."""
-    return np.frombuffer(bytearray(struct.pack(f"{len(numbers)}{code}", *numbers)), code)
+    return np.frombuffer(bytearray(struct.pack(f"{len(numbers)}I", *numbers)), np.uint32)
 
 
 def stacked(builders: Sequence[Builder], temps: Floats, store: TableStore, volts: float) -> Floats:
@@ -108,7 +108,7 @@ def stacked(builders: Sequence[Builder], temps: Floats, store: TableStore, volts
         raise Unsupported("corners that change which parts there are")
     values = np.empty((len(builders), len(first.values)))
     for row, builder in enumerate(builders):
-        values[row] = _packed(builder.values, "d")
+        values[row] = builder.values
     if first.tabulated:
         pairs = zip(list(builders) * (len(temps) // len(builders)), temps.tolist(), strict=True)
         requests = [(each, temp) for builder, temp in pairs for _, each in builder.tabulated]
@@ -129,6 +129,10 @@ class Names:
     tabulated: bool = False
     ic: Mapping[str, float] = field(default_factory=dict)
     nodeset: Mapping[str, float] = field(default_factory=dict)
+
+    def with_unknowns(self, unknowns: Mapping[str, int]) -> "Names":
+        """Several times as quick as `replace`."""
+        return Names(unknowns, self.places, self.lacking, self.tabulated, self.ic, self.nodeset)
 
     def node(self, name: str) -> int:
         number = self.unknowns.get(name)
@@ -193,7 +197,7 @@ class Equations:
         names = Names(
             first.nodes, first.places, first.lacking, bool(first.tabulated), flats[0].ic, flats[0].nodeset
         )
-        wiring = _packed(first.wiring, "I").reshape(-1, COLUMNS)
+        wiring = _packed(first.wiring).reshape(-1, COLUMNS)
         return cls.planned(len(first.nodes), wiring, values, temps, names, store.data)
 
     @property

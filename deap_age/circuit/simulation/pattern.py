@@ -34,6 +34,8 @@ STEP = 8
 SIZE, TERMS, SLOTS, LOOP, LINEAR, SOURCES, DEVICES, LEADERS, CONDUCTING, STORING, ENTRIES = range(11)
 NONLINEAR, PERTURBATION = 11, 12
 _HEADER = 16
+_IDLE_SLOTS = 16
+"""The first slots, which nothing reads."""
 
 
 class Plan(NamedTuple):
@@ -129,8 +131,10 @@ def _mark(graph: _Graph, row: int, column: int) -> None:
 
 @inlined
 def _slot(graph: _Graph, row: int, column: int) -> int:
-    word = row * graph.words + (column >> 6)
-    return graph.before[word] + _ones(graph.rows[word] & ((1 << (column & 63)) - 1))
+    """A voltage's diagonal goes to an idle slot, as its pivot comes from the rest of its row."""
+    word, bit = row * graph.words + (column >> 6), 1 << (column & 63)
+    slot = graph.before[word] + _ones(graph.rows[word] & (bit - 1))
+    return slot if graph.rows[word] & bit else row & (_IDLE_SLOTS - 1)
 
 
 @inlined
@@ -334,7 +338,9 @@ def analyse(size: int, wiring: Integers) -> Integers:
                 _mark(graph, graph.partner[row], signed(wiring[term, C]))
                 _mark(graph, graph.partner[row], signed(wiring[term, D]))
     entries, products = _eliminate(graph)
-    slots = 16
+    for unknown in range(size):
+        graph.rows[unknown * words + (unknown >> 6)] &= ~((1 - graph.current[unknown]) << (unknown & 63))
+    slots = _IDLE_SLOTS
     for word in range(size * words):
         graph.before[word], slots = slots, slots + _ones(graph.rows[word])
 
