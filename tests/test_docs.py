@@ -45,6 +45,8 @@ def test_the_tutorial_solves_its_problem(tmp_path):
     (tmp_path / "bench.cir").write_text(blocks["spice"])
     (tmp_path / "problem.toml").write_text(blocks["toml"])
     command = [sys.executable, "-c", "from deap_lab.cli import main; main()", *blocks["sh"].split()[1:]]
-    done = subprocess.run([*command, "--workers", "1"], cwd=tmp_path, capture_output=True, text=True, timeout=280)
+    done = subprocess.run(
+        [*command, "--workers", "1"], cwd=tmp_path, capture_output=True, text=True, timeout=280
+    )
     assert done.stdout.startswith("Solved"), done.stdout + done.stderr
     assert all((tmp_path / name).exists() for name in re.findall(r"source/\w+\.\w+", page))

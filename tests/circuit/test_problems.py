@@ -117,7 +117,7 @@ def test_the_front_holds_no_dominated_circuit(filter_problem):
     outcome = problem.deliver(search)
     rows = list(csv.DictReader(io.StringIO(outcome.files["front.csv"])))
     points = [[float(row[key]) for key in ("koza_goal_1", "koza_goal_2", "parts")] for row in rows]
-    assert search.evaluations == 6100 and points and outcome.solved
+    assert search.evaluations == 6100 and len(points) > 1 and outcome.solved
     assert not any(a != b and all(x <= y for x, y in zip(a, b, strict=True)) for a in points for b in points)
     for row, point in zip(rows, points, strict=True):
         values = problem.spec.observe(Circuit.from_spice(outcome.files[row["file"]]))

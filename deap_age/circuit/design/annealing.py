@@ -62,7 +62,7 @@ def any_move(moves: Mapping[Move, float]) -> Move:
 
 def outcomes(draft: Draft, settings: Annealing) -> tuple[Move, list[Design]]:
     """A random move, and some different designs that it gives."""
-    room = max((settings.prices.max_parts or draft.sheet.rules.max_parts) + 1, len(draft.parts))
+    room = max(settings.prices.max_parts or draft.sheet.rules.max_parts + 1, len(draft.parts))
     full = remove_part in settings.moves and (
         len(draft.parts) + 3 >= room or len(draft.kinds()) < draft.kit.devices
     )

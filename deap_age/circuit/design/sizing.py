@@ -37,7 +37,7 @@ class Space:
                         limits.append((size.low, size.high))
                         self.places.append((part, at))
         self.variables, self._sized = Variables(numbers, len(known)), numbers >= 0
-        self.low, self.high = np.log([low for low, _ in limits]), np.log([high for _, high in limits])
+        self.low, self.high = np.log(np.array(limits, float).reshape(-1, 2)).T.copy()
         self._first = np.array([part * numbers.shape[1] + at for part, at in self.places], np.int64)
 
     def point(self, design: Design) -> Floats:

@@ -95,8 +95,8 @@ class ParetoSearch:
         size = int(min(min(ranked, key=_compromise).fitness.values[-1], 100))
         for _ in range(_CHILDREN):
             most = random.randint(1, min(size + 2, self.spec.max_parts))
-            # A binary tournament, on NSGA-II's rank, among those that are small enough or nearly so.
-            fit = [each for each in ranked if most - 2 <= each.fitness.values[-1] <= most + 1]
+            # A binary tournament, on NSGA-II's rank, among those that are small enough, and not much smaller.
+            fit = [each for each in ranked if most - 2 <= each.fitness.values[-1] <= most]
             parent = fit[min(random.choices(range(len(fit)), k=2))] if fit else []
             prices = Prices(
                 emphasis=[10 ** random.uniform(-1.5, 1.5) for _ in self.spec.goals], max_parts=most
