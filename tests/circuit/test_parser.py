@@ -189,6 +189,7 @@ def test_ports_are_nodes_of_the_bench():
         Testbench("V1 in 0 1", ["inn"])
 
 
+@pytest.mark.filterwarnings("ignore::deap_age.circuit.DeckWarning")
 def test_damaged_decks_are_read_or_refused_clearly():
     words = (
         "t\n.param a=1k\nV1 in 0 DC 1 AC 1 SIN( 0 1 1k )\nR1 in out {a} tc=1m,0\nQ1 in out 0 BC846B\n"

@@ -276,3 +276,4 @@ def test_it_sizes_by_differences_where_ngspice_simulates(ngspice):
     assert "t1" in spec.obstacle.lower()
     (genome,) = circuit.mutDesign(Individual(), spec, 80)
     assert spec.evaluate(genome).hits == 1
+    assert circuit.confirm(spec.circuit(spec.built(genome)), spec).solved, "the checks get past a short line"

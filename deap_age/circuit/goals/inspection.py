@@ -60,6 +60,8 @@ class Inspection:
         """Simulate some parts on the bench's deck at one of the corners, in whichever simulator can."""
         number = self.corners[variant]
         netlist, corner = driven or (self.bench.netlist, self.bench.corners[number])
+        if driven and analysis.kind == "tran":
+            netlist = _without_short_lines(netlist, float(analysis.values[-1]))
         circuit = Circuit(self.sheet.kit.under(netlist, self.design).extended(parts))
         temps = self.analysis.values[:1] if self.analysis.source == "temp" else self.bench.temps[[number]]
         with reading():
@@ -91,6 +93,21 @@ class Inspection:
             rest = {name: value for name, value in corner.items() if name not in changed}
             self.sheet.memory[key] = Driven(replace(netlist, elements=elements), rest)
         return self.sheet.memory[key]
+
+
+def _without_short_lines(netlist: Netlist, span: float) -> Netlist:
+    """Wires stand for the lines that a wave crosses a thousand times in `span` seconds.
+
+    ngspice takes no step longer than a line's delay, so it would never get to the end.
+    """
+    elements = []
+    for part in netlist.elements:
+        if part.kind == "T" and 1000 * part.params.get("td", 1e-9) < span:
+            pairs = [pair for pair in (part.nodes[0::2], part.nodes[1::2]) if pair[0] != pair[1]]
+            elements += [Element(f"R_{part.name}_{at}", pair, 1e-3) for at, pair in enumerate(pairs)]
+        else:
+            elements.append(part)
+    return replace(netlist, elements=tuple(elements))
 
 
 class Driven(NamedTuple):
