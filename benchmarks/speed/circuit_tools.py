@@ -28,11 +28,6 @@ def _deck_rows(sections: int) -> Iterator[Row]:
     from PySpice.Spice.Parser import SpiceParser
 
     text, size = ladder(sections), f"{2 * sections} parts"
-    ours, theirs = best_times(
-        lambda: circuit.Circuit.from_spice(text), lambda: SpiceParser(source=text).build_circuit()
-    )
-    yield Row(f"read a deck, {size}", ours, "PySpice", theirs)
-
     deck, bench = circuit.Circuit.from_spice(text), circuit.Testbench(BENCH, ["n0", "out", "0"])
     goal = circuit.Goal("ac dec 5 10 10k", "vdb(out)", lower=-60)
     spec = circuit.Specification(bench, circuit.device_set(bench, ["C"]), [goal])

@@ -90,7 +90,7 @@ def rows() -> Iterator[Row]:
     spec.evaluate(age.genRandom(spec.dset))
     for work, run, temps, target in [
         ("`voltage-reference --search paper`, an evaluation", paper_run, [0, 25, 50, 75, 100], 20),
-        ("The README's script under stock `eaSimple`, an evaluation", stock_run, [0, 50, 100], 12),
+        ("A voltage reference under stock `eaSimple`, an evaluation", stock_run, [0, 50, 100], 12),
     ]:
         seen: list[list[str]] = []
         evaluations, start = 0, time.perf_counter()
