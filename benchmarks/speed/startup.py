@@ -34,7 +34,7 @@ def cold_rows() -> Iterator[Row]:
         assert run.returncode == 0
         yield Row("Cold cache: until the command says that it is compiling", notice)
         yield Row(
-            "Cold cache: a run of 100,000 evaluations, report included",
+            "Cold cache: `voltage-reference` for 100,000 evaluations, report included",
             time.perf_counter() - start,
         )
 
