@@ -38,7 +38,7 @@ class Space:
                         self.places.append((part, at))
         self.variables, self._sized = Variables(numbers, len(known)), numbers >= 0
         self.low, self.high = np.log(np.array(limits, float).reshape(-1, 2)).T.copy()
-        self._first = np.array([part * numbers.shape[1] + at for part, at in self.places], np.int64)
+        self._first = np.array([part * design.values.shape[1] + at for part, at in self.places], np.int64)
 
     def point(self, design: Design) -> Floats:
         return np.log(design.values.take(self._first))
