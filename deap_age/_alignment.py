@@ -38,6 +38,7 @@ SEPARATOR = MAX_LETTERS
 _PAPER_SCORES = (5, 2, 1, 0, -1, -2, -5)
 _GROUP = 8
 _LANES = 64
+_ROWS = 4
 _PAD = 255  # further from every letter than any two letters are from each other
 _FOREIGN = 254
 _FURTHEST = 15  # the last entry of the table of scores by distance
@@ -130,7 +131,8 @@ def _interleave(text: Any, spans: Any) -> Any:
     groups = (count + _GROUP - 1) // _GROUP
     first = np.zeros(groups + 1, np.int64)
     for group in range(groups):
-        first[group + 1] = first[group] + (lengths[group * _GROUP] + 1) // 2 * 2
+        longest = lengths[(group - group % 2) * _GROUP]  # An odd group shares a tile with the one before.
+        first[group + 1] = first[group] + (longest + _ROWS - 1) // _ROWS * _ROWS
     letters = np.empty(first[groups] * _GROUP, np.uint8)
     letters[:] = _PAD
     for rank in range(count):
@@ -168,6 +170,23 @@ def _matched(diagonal: Any, a: Any, b: Any, table: Any, letters: int) -> Any:
     return saturating_add(diagonal, widened(score, diagonal))
 
 
+@inlined
+def _cell(left: Any, matched: Any, from_above: Any, indel: int) -> Any:
+    """A row's next (score, score after a gap, best score so far), from those on its `left`."""
+    score = maximum(maximum(matched, from_above), left[1])
+    return score, saturating_add(score, indel), maximum(left[2], matched)
+
+
+@inlined
+def _letters(words: Any, starts: Any, at: int, side: int) -> Any:
+    """A tile's letters at one position: of one group below its diagonal, and of another above it."""
+    letters = spread(words[np.uint64(starts[0] + at)])[side]
+    if starts[0] != starts[1]:
+        i, j = spread(np.uint64(0x0706050403020100))
+        letters = where(i > j, letters, spread(words[np.uint64(starts[1] + at)])[side])
+    return letters
+
+
 @helper
 def align(text: Any, spans: Any, other_spans: Any, symmetric: Any, rules: Rules, floor: Any) -> Any:
     """The scores of each span of `text` (rows of start, end) against each of `other_spans`.
@@ -182,41 +201,48 @@ def align(text: Any, spans: Any, other_spans: Any, symmetric: Any, rules: Rules,
     scores = np.empty((len(spans), len(other_spans)), np.int32)
     cell_lanes = aligned(other_lengths[0] + 1, _LANES, type(floor))
     cells, table = vectors(cell_lanes, _LANES), _score_table(rules)
-    zero = filled(cells[0], floor)
+    zero, letters, indel = filled(cells[0], floor), rules.letters, rules.indel
     for group in range(len(first) - 1):
-        for other in range(group + 1 if symmetric else len(other_first) - 1):
-            # Within one group, the longest sequence is needed only as a column.
+        # The pairs within a group fill half a tile, so an even group's tile also takes the next group's.
+        for other in range(group + 1 - group % 2 if symmetric else len(other_first) - 1):
             own = symmetric and group == other
+            twin = int(own and group + 2 < len(first))
+            down, across = (
+                (first[group], first[group + twin]),
+                (other_first[other], other_first[other + twin]),
+            )
+            # Within one group, the longest sequence is needed only as a column.
             rows, columns = lengths[group * _GROUP + own], other_lengths[other * _GROUP]
             for column in range(columns):
                 cells[column] = zero
             best = zero
-            # Two rows go together, since a cell has to wait for its left neighbour.
-            for row in range(first[group], first[group] + rows, 2):
-                upper, lower = spread(words[row])[0], spread(words[row + 1])[0]
-                corner = upper_cell = upper_gap = lower_gap = upper_best = lower_best = zero
+            # Four rows go together, since a cell has to wait for its left neighbour.
+            for row in range(0, rows, _ROWS):
+                a0, a1 = _letters(words, down, row, 0), _letters(words, down, row + 1, 0)
+                a2, a3 = _letters(words, down, row + 2, 0), _letters(words, down, row + 3, 0)
+                corner = zero
+                r0 = r1 = r2 = r3 = zero, zero, zero
                 for column in range(columns):
-                    b, above = spread(other_words[np.uint64(other_first[other] + column)])[1], cells[column]
-                    upper_match = _matched(corner, upper, b, table, rules.letters)
-                    lower_match = _matched(upper_cell, lower, b, table, rules.letters)
-                    upper_cell = maximum(maximum(upper_match, saturating_add(above, rules.indel)), upper_gap)
-                    upper_gap = saturating_add(upper_cell, rules.indel)
-                    cells[column] = lower_cell = maximum(maximum(lower_match, upper_gap), lower_gap)
-                    lower_gap = saturating_add(lower_cell, rules.indel)
-                    upper_best, lower_best = (
-                        maximum(upper_best, upper_match),
-                        maximum(lower_best, lower_match),
+                    b, above = _letters(other_words, across, column, 1), cells[column]
+                    c0 = _cell(
+                        r0, _matched(corner, a0, b, table, letters), saturating_add(above, indel), indel
                     )
-                    corner = above
-                best = where(upper < _PAD, maximum(best, upper_best), best)
-                best = where(lower < _PAD, maximum(best, lower_best), best)
+                    c1 = _cell(r1, _matched(r0[0], a1, b, table, letters), c0[1], indel)
+                    c2 = _cell(r2, _matched(r1[0], a2, b, table, letters), c1[1], indel)
+                    r3 = _cell(r3, _matched(r2[0], a3, b, table, letters), c2[1], indel)
+                    r0, r1, r2, corner, cells[column] = c0, c1, c2, above, r3[0]
+                for a, ended in (a0, r0), (a1, r1), (a2, r2), (a3, r3):
+                    best = where(a < _PAD, maximum(best, ended[2]), best)
             cells[0] = best
-            for i in range(min(_GROUP, len(spans) - group * _GROUP)):
-                for j in range(i if own else min(_GROUP, len(other_spans) - other * _GROUP)):
-                    one, two = order[group * _GROUP + i], other_order[other * _GROUP + j]
-                    scores[one, two] = np.int64(cell_lanes[0, i * _GROUP + j]) - floor
-                    if symmetric:
-                        scores[two, one] = scores[one, two]
+            for i in range(_GROUP):
+                for j in range(_GROUP):
+                    shift = twin * (i < j)
+                    one, two = (group + shift) * _GROUP + i, (other + shift) * _GROUP + j
+                    if one < len(spans) and two < len(other_spans) and (not own or i > j or shift):
+                        one, two = order[one], other_order[two]
+                        scores[one, two] = np.int64(cell_lanes[0, i * _GROUP + j]) - floor
+                        if symmetric:
+                            scores[two, one] = scores[one, two]
     if symmetric:
         for index in range(len(spans)):
             scores[index, index] = (spans[index, 1] - spans[index, 0]) * rules.by_distance[0]
