@@ -16,6 +16,10 @@ _NOISY_GENERATIONS = 8
 """Of the tuner, between two comparisons with the survivors."""
 _QUICK_TO_WRITE = 16
 """A network with no more weights always becomes a genome, so that `offspring` shows every run's best."""
+_SCALES = (1.0, 0.25, 4.0, 0.0625)
+"""Under noise the step size is fixed, so starts from nothing try these in turn until one does some good."""
+_SOME_GOOD = 0.1
+"""The least gain over a network that does nothing, as a share of its fitness."""
 
 
 class GrowingSearch(StructureSearch):
@@ -141,13 +145,20 @@ class GrowingSearch(StructureSearch):
         counts, breeder, best = self._counts, self._breeder, ranked(self._trials)[0]
         if not counts["runs"]:
             return self._first()
+        least = self._inert + margin(self._inert, self._ranking.origin, _SOME_GOOD)
+        lost = counts["runs"] > 1 and counts["scales"] < len(_SCALES) and self._ranking.merit(best) <= least
+        counts["scales"] += lost
+        scale = _SCALES[counts["scales"] % len(_SCALES)]
+        if lost:
+            smallest = min(ranked(self._trials), key=lambda trial: trial.size)
+            return Trial(way=FRESH, scale=scale), breeder.first(smallest.individual, True)
         neurons, way = self.settings.noisy_neurons, self._cheapest({FRESH: 1.0, INHERITED: 1.0})
         if way == INHERITED:
             trial = Trial(way=way, scale=max(best.scale * 0.5 ** (1 + best.children % 4), 1e-3))
             trial.exacting = best.exacting
             best.children += 1
         else:
-            trial = Trial(way=way, scale=random.lognormvariate(0, min(counts["failures"] / 4, 1)))
+            trial = Trial(way=way, scale=scale * random.lognormvariate(0, min(counts["failures"] / 4, 1)))
             trial.exacting = counts["noisy starts"] % 2 == 0 and counts["runs"] > 1  # The tuners take turns.
             counts["noisy starts"] += counts["runs"] > 1
         lacking = neurons + 2 * counts["failures"] * (way == FRESH) - best.size[0]

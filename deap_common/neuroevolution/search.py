@@ -19,6 +19,8 @@ from deap_common.neuroevolution.start import new_run
 from deap_common.neuroevolution.trial import Job, Result, Run, Trial, advance
 from deap_common.search import Engine, room, within
 
+_LOWEST = -1e300
+"""Stands for a merit of −inf, which JSON cannot hold."""
 _LEAST_WINDOW = 8
 _SLIGHT_NOISE = 0.8
 """At this agreement among seeds, CMA-ES copes with the noise, and is the more precise tuner."""
@@ -60,6 +62,8 @@ class StructureSearch(Engine):
         self._window: list[int] = []
         """The seeds on which survivors are compared, the oldest first."""
         self._ranking = Ranking(self._objective)
+        self._inert = _LOWEST
+        """The merit of a network whose weights are all zero."""
         self._pace = 1e9
         """Seconds for an evaluation, which counts as costly until one has been timed."""
         self._limit = 0
@@ -149,14 +153,14 @@ class StructureSearch(Engine):
             self._trials = ranked(self._trials)[: self.settings.size]
             self._compare([])
         best = ranked(self._trials)[0]
-        self._ranking.origin = max(self._ranking.merit(best), -1e300)
+        self._ranking.origin = max(self._ranking.merit(best), _LOWEST)
         structure = self.encoding.structure(best.individual)
         space = self.encoding.space(structure.layout)
         (zero,) = space.points(0 * structure.weights[None])
         if found := self._score([(zero, each) for each in self._window or [seed]], make=space.subject):
-            self._counts["zero is better"] = int(
-                self._objective.merit(self._objective.mean(found)) >= self._ranking.merit(best)
-            )
+            inert = self._objective.merit(self._objective.mean(found))
+            self._counts["zero is better"] = int(inert >= self._ranking.merit(best))
+            self._inert = max(inert, _LOWEST)
         return list(self._trials)
 
     def _score_newcomers(self) -> list[Trial]:
@@ -304,6 +308,7 @@ class StructureSearch(Engine):
             "steps": self.steps,
             "window": self._window,
             "origin": self._ranking.origin,
+            "inert": self._inert,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -318,7 +323,7 @@ class StructureSearch(Engine):
             state["window"],
             state["origin"],
         )
-        self.noisy, self.steps = state["noisy"], state["steps"]
+        self.noisy, self.steps, self._inert = state["noisy"], state["steps"], state.get("inert", _LOWEST)
 
     def _migrated(self, state: dict[str, Any]) -> dict[str, Any]:
         """Version 1 keeps every individual. Its unfinished runs go on from their best weights."""
