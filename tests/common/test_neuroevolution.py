@@ -97,6 +97,18 @@ def test_smaller_differences_get_more_episodes(encoding):
     assert episodes(100) > 1.2 * episodes(0.001)
 
 
+def test_other_step_sizes_are_tried_while_nothing_beats_doing_nothing(encoding):
+    def brittle(subject, seed):
+        outputs = network(subject).predict(ROWS)[:, 0]
+        cost = np.mean((10 * outputs - WANTED) ** 2) if abs(outputs).max() < 0.4 else 10
+        return (cost + np.random.default_rng(seed).normal(0, 0.01),)
+
+    (winner, *_), _ = drive(
+        begin(encoding, brittle, patience=0.3, noisy_neurons=1), None, max_evaluations=4000
+    )
+    assert brittle(winner, 0)[0] < 0.1 * np.mean(WANTED**2)
+
+
 def test_validation_picks_the_winner(encoding):
     """Validation wants 0, so training leads away from it."""
     validate = functools.partial(error, wanted=0 * WANTED)
