@@ -31,6 +31,9 @@ class _OpenRun:
     lock: ExitStack
     plan: Plan
     checkpoint: str
+    seconds: float = 0.0
+    """What its last slice took. One step of a costly problem can outlast a slice, and is then no sign of a
+    lost worker."""
 
 
 def start(name: str, suite: list[Series], out: Path | None, workers: Workers, report: bool) -> int:
@@ -177,7 +180,7 @@ class _Campaign:
         request = slices.Request(
             run.checkpoint, run.plan.inputs if with_inputs else None, seconds, self.report
         )
-        self.open[self.workers.submit(pack(slices.advance), request, seconds)] = run
+        self.open[self.workers.submit(pack(slices.advance), request, max(seconds, run.seconds))] = run
 
     def _store(self, run: _OpenRun, answer: Answer) -> None:
         if answer.error is not None:
@@ -186,7 +189,7 @@ class _Campaign:
         elif answer.value is None:
             return self._submit(run, with_inputs=True)
         else:
-            run.checkpoint, share, files = answer.value
+            (run.checkpoint, share, files), run.seconds = answer.value, answer.seconds
             run.folder.write({CHECKPOINT: run.checkpoint})
             self.done[run.folder.path] = share * self._weight(run.plan)
             if not files:

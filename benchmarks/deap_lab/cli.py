@@ -105,7 +105,7 @@ def _suite(given: argparse.Namespace) -> int:
 
     overrides: dict[str, Any] = {} if given.seeds is None else {"seeds": given.seeds}
     with _working(given) as workers:
-        series = suite.load(given.name, overrides, _limits(given))
+        series = suite.load(given.name, overrides, _limits(given), given.data)
         return campaign.start(given.name, series, given.out, workers, given.report)
 
 
@@ -156,7 +156,7 @@ def _parser() -> argparse.ArgumentParser:
     run("--encoding", choices=["age", "cge"], help="default: the problem's first")
     run("--search", choices=["default", "paper"], default="default", help="our best, or the paper's own")
     run("--seed", type=_whole(0), metavar="N", help="fixes the run exactly (default: drawn and recorded)")
-    run("--data", type=Path, metavar="FILE", help="your picture or time series")
+    run("--data", type=Path, metavar="FILE", help="your picture, time series or model library")
     run("--set", type=_setting, action="append", default=[], metavar="KEY=VALUE", help="a problem's setting")
     run("--islands", type=_whole(1), default=1, metavar="N", help="evolve N populations, with migration")
     run("--out", type=Path, metavar="DIR", help="a new or empty folder (default: one under runs/)")
@@ -168,6 +168,7 @@ def _parser() -> argparse.ArgumentParser:
     many = command(_suite, "run problems × seeds × searches, and tabulate them")
     many("name", metavar="NAME", help="a name from `deap-lab list`, or a suite file")
     many("--seeds", metavar="SEEDS", help="instead of the suite's: a count, 101-120 or 3,5,8")
+    many("--data", type=Path, metavar="FILE", help="for the problems that need it: the sky130 library")
     many("--out", type=Path, metavar="DIR", help="continued if it exists (default: runs/NAME)")
 
     for option in (run, resume, many):

@@ -46,6 +46,9 @@ _listeners: list[_Compilations] = []
 @contextmanager
 def noticing_compilation() -> Iterator[None]:
     """Within it, the first kernel to compile says so, and compiling takes no time by `now`."""
+    if _listeners:  # A forked worker has its parent's.
+        yield
+        return
     _listeners.append(_Compilations())
     try:
         with event.install_listener("numba:compile", _listeners[-1]):

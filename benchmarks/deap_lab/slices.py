@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 from typing import NamedTuple
 
+from deap_lab.clock import noticing_compilation
 from deap_lab.inputs import Inputs
 from deap_lab.plan import Plan
 from deap_lab.problem import Problem
@@ -33,7 +34,8 @@ def advance(request: Request) -> Slice | None:
     """Take a run further, or answer None if this worker must first be sent its inputs."""
     if (run := restored(request.checkpoint, request.inputs)) is None:
         return None
-    checkpoint = run.advance(request.seconds) or request.checkpoint
+    with noticing_compilation():  # SCOOP's workers do not inherit it.
+        checkpoint = run.advance(request.seconds) or request.checkpoint
     return Slice(checkpoint, run.share, run.deliver(request.report) if run.finished else {})
 
 

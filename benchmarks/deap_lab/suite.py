@@ -83,18 +83,28 @@ def description(name: str) -> str:
         return table["description"]
 
 
-def load(name: str, overrides: dict[str, Any], limits: Limits = NO_LIMITS) -> list[Series]:
-    """The series of a named suite or a suite file. `overrides` and `limits` replace those of every group."""
+def load(
+    name: str, overrides: dict[str, Any], limits: Limits = NO_LIMITS, data: Path | None = None
+) -> list[Series]:
+    """The series of a named suite or a suite file.
+
+    `overrides` and `limits` replace those of every group. `data` goes to the built-in problems that need it.
+    """
     path = NAMED.get(name, Path(name))
     if not path.is_file():
         raise ValueError(f"{name!r} is neither a named suite nor a file ({unknown('suite', name, NAMED)})")
+    if data is not None:
+        data.open("rb").close()  # Refuse a wrong path before the other problems have run for an hour.
     overrides = _Group.read(overrides).given()
     suite: dict[str, Series] = {}
     with toml_file(path) as table:
         shared = _SuiteFile.read(table)
-        for number, own in enumerate(shared.group or [_Group.read({})]):
+        groups = [shared.model_copy(update=own.given() | overrides) for own in shared.group or [shared]]
+        if data is not None and not any(_needs_data(each) for group in groups for each in group.problems):
+            raise ValueError(f"no problem of {name} needs --data; a suite file gives a group its own `data`")
+        for number, group in enumerate(groups):
             with setting("group", number) if shared.group else nullcontext():
-                for series in _expand(shared.model_copy(update=own.given() | overrides), path.parent, limits):
+                for series in _expand(group, path.parent, limits, data):
                     if suite.setdefault(series.name.lower(), series) is not series:
                         raise SettingError(f"two series are named {series.name}: give their groups a `label`")
         if sum(len(series.seeds) for series in suite.values()) > _MAX_RUNS:
@@ -102,15 +112,20 @@ def load(name: str, overrides: dict[str, Any], limits: Limits = NO_LIMITS) -> li
     return list(suite.values())
 
 
-def _expand(group: _Group, home: Path, limits: Limits) -> Iterator[Series]:
+def _needs_data(problem: str) -> bool:
+    return problem in PROBLEMS and PROBLEMS[problem].needs_data
+
+
+def _expand(group: _Group, home: Path, limits: Limits, needed: Path | None) -> Iterator[Series]:
     if not group.problems:
         raise SettingError("this key is missing", ("problems",))
     limits = Limits(group.evaluations, group.seconds, group.keep_going).replaced_by(limits)
-    data = None if group.data is None else _path(home, group.data)
+    own = None if group.data is None else _path(home, group.data)
     for problem, encoding, search in itertools.product(group.problems, group.encodings, group.searches):
         where = problem if problem in PROBLEMS else str(_path(home, problem))
         parts = [Path(where).stem, group.label, encoding, search]
         name = re.sub(r"[^\w.+=-]+", "_", "-".join(filter(None, parts)))
+        data = (needed or own) if _needs_data(problem) else own
         options = Options(where, encoding, search, data, group.settings)
         try:
             plan, _ = Plan.with_problem(options, group.seeds[0], limits, group.islands)

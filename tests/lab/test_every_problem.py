@@ -76,4 +76,6 @@ def test_the_smoke_suite_runs_every_problem(lab):
 
 @pytest.mark.parametrize("name", suite.NAMED)
 def test_named_suites_are_valid(name):
-    assert [series.error for series in suite.load(name, {}) if series.error] == []
+    failed = {series.name: series.error for series in suite.load(name, {}) if series.error}
+    assert set(failed) == ({"ota-default", "opamp-default"} if name == "datasheets" else set())
+    assert all("--data" in error for error in failed.values())

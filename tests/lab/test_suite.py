@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from scipy import stats
 
-from deap_lab import suite, tables
+from deap_lab import problems, suite, tables
 from deap_lab.folder import Folder
 from lab.observe import contents, essence, result, table
 
@@ -67,6 +67,17 @@ def test_failures_are_visible_spare_the_rest_and_are_tried_again(lab, monkeypatc
     monkeypatch.setenv("TOY_MENDED", "1")
     assert "FAILED: 1 of 3" in lab(SUITE)[1]
     assert essence("s/toy-bad-default-seed1") == essence("s/toy-default-seed1")
+
+
+def test_data_goes_to_the_problems_that_need_it_and_no_others(lab, monkeypatch):
+    Path("bits.txt").write_text("33")
+    write('problems = ["toy", "xor"]\nevaluations = 30')
+    assert "no problem of s.toml needs --data" in lab(f"{SUITE} --data bits.txt")[1]
+    monkeypatch.setitem(problems.PROBLEMS, "toy", problems.PROBLEMS["toy"]._replace(needs_data=True))
+    assert "absent.txt: No such file" in lab(f"{SUITE} --data absent.txt")[1]
+    assert not Path("s").exists()
+    assert lab(f"{SUITE} --data bits.txt")[0] == 0
+    assert len(Path("s/toy-default-seed1/best.txt").read_text()) == 33
 
 
 def test_a_run_that_another_command_holds_is_left_alone(lab):
