@@ -2,12 +2,11 @@
 
 import random
 import sys
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, Self
 
-from deap_common.fitness import set_fitness
-from deap_common.genome import dump_individual, load_individual
-from deap_common.search import drive
+from deap_common.registered import keywords
+from deap_common.search import Engine, Map, drive
 
 from ._crossover import cxHomologous
 from ._devices import DeviceSet
@@ -15,7 +14,7 @@ from ._generation import genRandom
 from ._mutation import mutGenome, mutTrim
 
 
-class ElitistSearch:
+class ElitistSearch(Engine):
     """A generational algorithm with elitism and population trimming, one generation a step.
 
     The first step scores the population. Each later one keeps the `elite` best and fills the other places
@@ -42,11 +41,11 @@ class ElitistSearch:
                 raise ValueError(f"{name} is a probability, from 0 to 1, not {value}")
         if not cxpb and not mutpb:
             raise ValueError("cxpb and mutpb are both 0, so nothing would evolve")
-        self.population, self.toolbox = population, toolbox
+        super().__init__(population, toolbox)
+        self.population = population  # DEAP's loops update the caller's list.
         self.cxpb, self.mutpb, self.elite = cxpb, mutpb, elite
         self.dset, self.trimpb, self.spacer = dset, trimpb, spacer
         self.size = len(population)
-        self.evaluations = 0
         self.steps = 0
 
     @classmethod
@@ -55,12 +54,12 @@ class ElitistSearch:
         individual_class: Any,
         dset: DeviceSet,
         evaluate: Callable[[Any], tuple[float, ...]],
-        map: Callable[..., Iterable[Any]] = map,
+        map: Map = map,
         *,
         size: int = 100,
         port_copies: int | Mapping[str, int] | None = None,
         **mutation: Any,
-    ) -> "ElitistSearch":
+    ) -> Self:
         """The paper's whole set-up, from a random population. Further keywords go to `mutGenome`."""
         from deap import base, tools
 
@@ -96,24 +95,18 @@ class ElitistSearch:
     def _score(self, individuals: list[Any], limit: int) -> list[Any]:
         """Score up to `limit` of those without a fitness; return those that then have one."""
         unscored = [individual for individual in individuals if not individual.fitness.valid]
-        due = unscored[:limit]
-        for individual, values in zip(due, self.toolbox.map(self.toolbox.evaluate, due), strict=True):
-            set_fitness(individual.fitness, values)
-        self.evaluations += len(due)
-        if len(due) == len(unscored):
+        if len(self.score(unscored, limit)) == len(unscored):
             return individuals
         return [individual for individual in individuals if individual.fitness.valid]
 
     def state(self) -> dict[str, Any]:
         """All that has changed since construction, as plain data."""
-        population = [dump_individual(individual) for individual in self.population]
-        return {"steps": self.steps, "evaluations": self.evaluations, "population": population}
+        return super().state() | {"steps": self.steps}
 
     def restore(self, state: dict[str, Any]) -> None:
         """Take up the `state()` of a search that was built with the same arguments."""
-        individual_class = type(self.population[0])
-        self.population[:] = [load_individual(individual_class, data) for data in state["population"]]
-        self.steps, self.evaluations = state["steps"], state["evaluations"]
+        super().restore(state)
+        self.steps = state["steps"]
 
 
 def eaElitist(
@@ -131,15 +124,16 @@ def eaElitist(
     trimpb: float = 0.01,
     spacer: int = 20,
     max_evaluations: int | None = None,
+    max_seconds: float | None = None,
     stop: Callable[[list[Any]], bool] | None = None,
 ) -> tuple[list[Any], Any]:
     """Run an `ElitistSearch`, with the arguments of DEAP's `eaSimple`; return (population, logbook).
 
-    It ends after `ngen` generations, after `max_evaluations`, or once `stop(population)` is true.
+    It ends after `ngen` generations, `max_evaluations` or `max_seconds`, or once `stop(population)` is true.
     Population trimming uses `dset`, by default the one that `toolbox.mutate` was registered with.
     """
     if dset is None:
-        dset = getattr(toolbox.mutate, "keywords", {}).get("dset")
+        dset = keywords(toolbox.mutate).get("dset")
     search = ElitistSearch(
         population, toolbox, cxpb, mutpb, elite=elite, dset=dset, trimpb=trimpb, spacer=spacer
     )
@@ -147,6 +141,7 @@ def eaElitist(
         search,
         ngen,
         max_evaluations=max_evaluations,
+        max_seconds=max_seconds,
         stop=stop,
         stats=stats,
         halloffame=halloffame,

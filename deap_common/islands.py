@@ -5,16 +5,15 @@ import pickle
 import random
 import statistics
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 from deap_common.fitness import merit
 from deap_common.foresight import Answers, Foreseeable
 from deap_common.genome import dump_individual, load_individual
-from deap_common.search import Search, drive, seeded
+from deap_common.search import Map, Search, drive, seeded
 
-Map = Callable[..., Iterable[Any]]
 Migration = Callable[[list[list[Any]]], object]
 Effort = Callable[[Any], float]
 
@@ -43,6 +42,7 @@ def _live(length: int, effort: Effort | None, epoch: _Epoch) -> _Ending:
 
     search = pickle.loads(epoch.search)
     search.restore(pickle.loads(pickle.dumps(epoch.state)))  # The task stays as it is, so it can be repeated.
+    effort = effort or getattr(search, "effort", None)
     start, done = search.evaluations, 0.0
     with seeded(epoch.seed):
         if epoch.arrival is not None and len(search.population) > 1:  # None gives up its only individual.
@@ -65,7 +65,8 @@ class Islands:
     """A search made of searches. A step is one migration, then one epoch on each island as a task of `map`.
 
     An epoch is as many whole steps as it takes to spend `epoch` evaluations. Given `effort(individual)`,
-    each counts for that much, so that islands of costly individuals take no longer than the others.
+    each counts for that much, so that islands of costly individuals take no longer than the others. It
+    is by default the search's own `effort`, if it has one.
 
     By default each island's best of the epoch before last replaces the next one's worst, and the delay
     lets `Workers` keep busy. `migrate` edits the list of all populations in place instead. The searches

@@ -10,11 +10,13 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, Protocol, TypeVar
 
-from deap_common.fitness import set_fitness
+from deap_common.fitness import merit, set_fitness
 from deap_common.genome import dump_individual, load_individual
 
 Task = TypeVar("Task")
 Answer = TypeVar("Answer")
+
+Map = Callable[..., Iterable[Any]]
 
 Ration = Callable[[float], float]
 """Given the seconds that an evaluation takes, how many more may begin now."""
@@ -27,6 +29,10 @@ class Search(Protocol):
 
     It draws from the global generators of `random` and `numpy.random`, and sends work through
     `toolbox.map`. What it does depends neither on that map nor on the run's total budget.
+
+    Three more attributes are optional. `noisy` says that a fitness may be luck, so that no old one is kept
+    as a record. `share` is the part that is spent of a limit of the search's own, for a progress bar.
+    `effort(individual)` is what `Islands` takes by default.
     """
 
     evaluations: int
@@ -51,7 +57,7 @@ class Search(Protocol):
 class Engine:
     """The base of a `Search` over DEAP individuals. A subclass adds `step`, and extends the state."""
 
-    def __init__(self, population: Sequence[Any], toolbox: Any) -> None:
+    def __init__(self, population: Sequence[Any], toolbox: Any = None) -> None:
         if not population:
             raise ValueError("the population is empty")
         if not all(hasattr(individual, "fitness") for individual in population):
@@ -59,6 +65,30 @@ class Engine:
         self.population, self.toolbox = list(population), toolbox
         self.individual_class = type(population[0])
         self.evaluations = 0
+
+    @property
+    def offspring(self) -> list[Any]:
+        """The latest generation, where a search tells that apart from older survivors."""
+        return self.population
+
+    @property
+    def champion(self) -> Any:
+        """The fittest of the latest generation."""
+        return max(self.offspring or self.population, key=merit)
+
+    def require_costs(self, count: int = 1) -> None:
+        """Refuse individuals whose fitness is not so many values to minimise."""
+        weights = self.population[0].fitness.weights
+        if [weight < 0 for weight in weights] != [True] * count:
+            raise ValueError(
+                f"the search minimises, so it needs fitness weights {(-1.0,) * count}, not {weights}"
+            )
+
+    def scored(self, genome: Iterable[Any], values: Sequence[float]) -> Any:
+        """A new individual, with the values of its evaluation."""
+        individual = self.individual_class(genome)
+        set_fitness(individual.fitness, values)
+        return individual
 
     def score(self, individuals: Sequence[Any], limit: int) -> list[Any]:
         """Give the first `limit` individuals their fitness, count them, and return them."""
@@ -70,12 +100,31 @@ class Engine:
 
     def state(self) -> dict[str, Any]:
         """All that has changed since construction, as plain data that `json` can write."""
-        return {"evaluations": self.evaluations, "population": list(map(dump_individual, self.population))}
+        return {"evaluations": self.evaluations, "population": self.dump(self.population)}
 
     def restore(self, state: dict[str, Any]) -> None:
         """Take up the `state()` of a search that was built with the same arguments."""
         self.evaluations = state["evaluations"]
-        self.population[:] = [load_individual(self.individual_class, each) for each in state["population"]]
+        self.population[:] = self.load(state["population"])
+
+    @staticmethod
+    def dump(individuals: Iterable[Any]) -> list[dict[str, Any]]:
+        """Individuals as a part of a state."""
+        return list(map(dump_individual, individuals))
+
+    def load(self, stored: Iterable[dict[str, Any]]) -> list[Any]:
+        """Reverse `dump`."""
+        return [load_individual(self.individual_class, each) for each in stored]
+
+
+def portions(limit: int, wanted: Iterable[int]) -> list[int]:
+    """The budgets of tasks that spend what they want in turn, for as long as `limit` lasts."""
+    budgets = []
+    for each in wanted:
+        if limit > 0:
+            budgets.append(min(each, limit))
+            limit -= each
+    return budgets
 
 
 def within(

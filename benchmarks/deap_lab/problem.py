@@ -1,13 +1,12 @@
 """What the runner needs from a problem."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+from deap_common.search import Map as Map
 from deap_common.search import Search
-
-Map = Callable[..., Iterable[Any]]
 
 
 @dataclass(frozen=True)
@@ -20,6 +19,10 @@ class Options:
     data: Path | None = None
     settings: dict[str, Any] = field(default_factory=dict)
     """Further choices, from `--set KEY=VALUE` or a suite file. A problem refuses keys that it lacks."""
+
+    def __post_init__(self) -> None:
+        if self.search not in ("default", "paper"):
+            raise ValueError(f"the search must be default or paper, not {self.search!r}")
 
 
 class Table(NamedTuple):
@@ -58,9 +61,8 @@ class Problem(Protocol):
     problem may serve several runs, so the answers of `finished` and `deliver` depend on the search alone.
 
     A problem may also have `reading`, lines of text that tell the user what it took their files to say.
-    They are printed before the search starts. And it may have `effort`, as `Islands` takes it, or
-    `no_islands`, the reason why it cannot run on islands. A search with a limit of its own may have `share`,
-    the part of it that is spent. Its problem's `budget` is then that limit, in its `unit`.
+    They are printed before the search starts. And it may have `no_islands`, the reason why it cannot run on
+    islands. If its search has a `share` of a limit of its own, its `budget` is that limit, in its `unit`.
     """
 
     encoding: str

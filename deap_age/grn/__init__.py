@@ -10,7 +10,7 @@ from ._generator import Generated, generate
 from ._lists import read_links, read_names
 from ._mutation import mutSites
 from ._network import GeneNetwork, Link
-from ._search import EVALUATIONS, RUNS, Inference, VotingSearch, infer
+from ._search import EVALUATIONS, RUNS, Inference, VotingSearch, conclude, default_search, infer, paper_search
 from ._votes import RankedEdge, Votes, aupr, precision_recall, vote
 
 __all__ = [
@@ -29,7 +29,9 @@ __all__ = [
     "Votes",
     "VotingSearch",
     "aupr",
+    "conclude",
     "decode",
+    "default_search",
     "device_set",
     "encode",
     "evaluate",
@@ -37,6 +39,7 @@ __all__ = [
     "generate",
     "infer",
     "mutSites",
+    "paper_search",
     "precision_recall",
     "read_expression",
     "read_links",

@@ -3,29 +3,30 @@
 import functools
 import random
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from deap_common.genome import dump_individual, load_individual
-from deap_common.search import drive
+from deap_common.fitness import merit
+from deap_common.search import Engine, Map, Search, drive
 
+from .._crossover import cxHomologous
+from .._elitist import ElitistSearch
 from .._genome import Genome
 from .._individual import Individual
+from .._mutation import mutGenome
 from ._data import ExpressionData
 from ._decode import decode, encode, genUnlinked
 from ._devices import GeneSet
-from ._fit import Fit
+from ._fit import Fit, evaluate
 from ._lineage import advance
-from ._votes import Votes
-
-Map = Callable[..., Iterable[Any]]
+from ._votes import Votes, vote
 
 RUNS = 8
 EVALUATIONS = 320_000
 _WORK_PER_STEP = 1_000_000  # generations × genes × samples, for each run
 
 
-class VotingSearch:
+class VotingSearch(Engine):
     """Each individual starts a run, and every generation of every run votes in `votes`.
 
     Selection is at the temperature where a run meets each network as often as the data makes it
@@ -34,14 +35,12 @@ class VotingSearch:
     """
 
     def __init__(self, population: list[Any], dset: GeneSet, map: Map = map) -> None:
-        if not population or any(
-            len(i.fitness.weights) != 1 or i.fitness.weights[0] >= 0 for i in population
-        ):
-            raise ValueError("the search needs one or more individuals, with a fitness of weights=(-1.0,)")
+        super().__init__(population)
+        self.require_costs()
         self.population, self.dset, self.map = population, dset, map
         self.genomes = [list(encode(decode(individual, dset), dset)) for individual in population]
         self.votes = Votes(dset.genes, dset.allowed)
-        self.evaluations = self.age = 0
+        self.age = 0
         self._generations = min(max(_WORK_PER_STEP // dset.data.levels.size, 10), 1000)
 
     def step(self, limit: int = sys.maxsize) -> None:
@@ -57,8 +56,7 @@ class VotingSearch:
             self.votes.counts += stretch.votes
             self.votes.turnout += stretch.turnout
             if not self.age or stretch.cost < self.population[run].fitness.values[0]:
-                self.population[run] = type(self.population[run])(stretch.best)
-                self.population[run].fitness.values = (stretch.cost,)
+                self.population[run] = self.scored(stretch.best, (stretch.cost,))
         if not self.age:
             del self.population[total:], self.genomes[total:]
         self.age += self._generations
@@ -66,21 +64,37 @@ class VotingSearch:
 
     def state(self) -> dict[str, Any]:
         """All that has changed since construction, as plain data."""
-        return {
+        return super().state() | {
             "age": self.age,
-            "evaluations": self.evaluations,
             "genomes": list(self.genomes),
-            "population": [dump_individual(individual) for individual in self.population],
             "counts": self.votes.counts.tolist(),
             "turnout": self.votes.turnout,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         """Take up the `state()` of a search that was built with the same arguments."""
-        individual_class = type(self.population[0])
-        self.population[:] = [load_individual(individual_class, data) for data in state["population"]]
-        self.age, self.evaluations, self.genomes = state["age"], state["evaluations"], list(state["genomes"])
+        super().restore(state)
+        self.age, self.genomes = state["age"], list(state["genomes"])
         self.votes.counts[:], self.votes.turnout = state["counts"], state["turnout"]
+
+
+def default_search(dset: GeneSet, map: Map = map, runs: int = RUNS) -> VotingSearch:
+    """The search of `infer`: so many runs, from genomes without links."""
+    return VotingSearch([Individual(genUnlinked(dset)) for _ in range(runs)], dset, map)
+
+
+def paper_search(dset: GeneSet, map: Map = map) -> ElitistSearch:
+    """The AGE paper's algorithm, from genomes without links."""
+    from deap import base, tools
+
+    toolbox = base.Toolbox()
+    toolbox.register("map", map)
+    toolbox.register("evaluate", evaluate, dset=dset)
+    toolbox.register("mate", cxHomologous, dset=dset)
+    # Only one kind of device in many is a site, so at the paper's rate hardly a link would be tried.
+    toolbox.register("mutate", mutGenome, dset=dset, device_insertion=0.5, sampled=1.0)
+    toolbox.register("select", tools.selTournament, tournsize=5)
+    return ElitistSearch([Individual(genUnlinked(dset)) for _ in range(100)], toolbox, dset=dset)
 
 
 class Inference(NamedTuple):
@@ -89,6 +103,17 @@ class Inference(NamedTuple):
     votes: Votes
     genome: Genome
     fit: Fit
+
+
+def conclude(search: Search, dset: GeneSet) -> Inference:
+    """What a search has inferred so far. Unless it is a `VotingSearch`, its population votes."""
+    if isinstance(search, VotingSearch):
+        votes = search.votes
+    else:
+        votes = vote((Fit(individual, dset).network for individual in search.population), dset.allowed)
+    best = Genome(max(search.population, key=merit))
+    fit = Fit(best, dset)
+    return Inference(votes.widened(fit.trust()), best, fit)
 
 
 def infer(
@@ -107,8 +132,6 @@ def infer(
         raise ValueError(f"evaluations and runs must be at least 1, not {evaluations} and {runs}")
 
     dset = GeneSet(data, regulators)
-    search = VotingSearch([Individual(genUnlinked(dset)) for _ in range(runs)], dset, map)
-    population, _ = drive(search, None, max_evaluations=evaluations)
-    best = Genome(max(population, key=lambda individual: individual.fitness))
-    fit = Fit(best, dset)
-    return Inference(search.votes.widened(fit.trust()), best, fit)
+    search = default_search(dset, map, runs)
+    drive(search, None, max_evaluations=evaluations)
+    return conclude(search, dset)

@@ -15,6 +15,7 @@ from deap_cge.embryogeny._operators import (
     mutPrune,
     mutTree,
 )
+from deap_cge.embryogeny._picture_searches import default_search, paper_search
 from deap_cge.embryogeny._search import PlusSearch
 
 __all__ = [
@@ -31,6 +32,7 @@ __all__ = [
     "Real",
     "cxAligned",
     "cxSubtree",
+    "default_search",
     "develop",
     "dumps",
     "edge_set",
@@ -42,5 +44,6 @@ __all__ = [
     "mutParameter",
     "mutPrune",
     "mutTree",
+    "paper_search",
     "save",
 ]

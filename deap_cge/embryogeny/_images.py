@@ -121,6 +121,10 @@ class Picture:
         wrong = image != self.pixels.ravel()
         return int(np.count_nonzero(wrong)), *_nearest_faults(wrong, painters)
 
+    def wrong_pixels(self, genome: Sequence[Gene]) -> tuple[int]:
+        """The paper's fitness, to minimise."""
+        return (int(np.count_nonzero(develop(genome, IMAGES) != self.pixels)),)
+
     def evaluate(self, genome: Sequence[Gene]) -> tuple[int, int, int]:
         """(wrong pixels, moves to the nearest one, genes). The second leads the tree across white gaps."""
         wrong, moves, _ = self._faults(genome)

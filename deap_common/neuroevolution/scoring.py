@@ -1,20 +1,19 @@
 """Calling the user's fitness function: with which seed, in which process, and how often."""
 
 import functools
-import inspect
 import math
 import random
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from deap_common.fitness import WORST, ranked
-from deap_common.search import room, seeded
+from deap_common.registered import keywords, takes
+from deap_common.search import Map, room, seeded
 
 Values = tuple[float, ...]
-Map = Callable[..., Iterable[Any]]
 Row = tuple[Any, int]
 """What to score, and the seed."""
 
@@ -37,15 +36,7 @@ class Episode(tuple[float, ...]):
 
 def takes_seed(function: Callable[..., Any]) -> bool:
     """Whether it has a parameter named `seed` that `toolbox.register` has not filled."""
-    if isinstance(function, functools.partial):
-        if "seed" in function.keywords:
-            return False
-        # `register` copies the function's attributes, and a decorator's would hide what is bound.
-        function = functools.partial(function.func, *function.args, **function.keywords)
-    try:
-        return "seed" in inspect.signature(function).parameters
-    except (TypeError, ValueError):  # Some compiled functions have no signature.
-        return False
+    return takes(function, "seed") and "seed" not in keywords(function)
 
 
 class Objective:

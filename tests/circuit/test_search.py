@@ -229,6 +229,39 @@ def test_the_loop_calls_the_toolbox():
     assert calls == {"mate", "select", "restart"}
 
 
+def test_the_loop_budgets_any_mutation_that_takes_a_budget():
+    spec, toolbox, given = amplifier(), base.Toolbox(), []
+    toolbox.register(
+        "mutate", lambda genome, evaluations: given.append(evaluations) or (genome,), evaluations=500
+    )
+    circuit.eaDesign(population(spec, 2), spec, toolbox=toolbox, max_evaluations=130, settings=SHORT)
+    assert given == [99, 29]
+    toolbox.register("mutate", zip)  # It has no signature, and returns a genome of its one chromosome.
+    assert circuit.eaDesign([Individual(["A"])], spec, 0, toolbox=toolbox, settings=SHORT)[0] == [["A"]]
+
+
+def test_a_cost_that_is_not_a_number_never_leads():
+    spec, toolbox, costs = amplifier(), base.Toolbox(), iter([math.nan, 5.0, 7.0, 9.0])
+    toolbox.register("evaluate", lambda _: (next(costs),))
+    toolbox.register("mutate", lambda genome: (genome,))
+    final, _ = circuit.eaDesign(population(spec, 2), spec, 1, toolbox=toolbox)
+    assert [each.fitness.values for each in final] == [(7.0,), (5.0,)]
+
+
+def test_a_wide_search_gives_each_lineage_the_time_of_the_best():
+    spec, toolbox, given = amplifier(), base.Toolbox(), []
+    toolbox.register("mutate", lambda genome, evaluations: given.append(evaluations + 1) or (genome,))
+    ladders = [
+        "\n".join(f"R{at} p n{at} 1k\nR1{at} n{at} out 1k" for at in range(size)) for size in (1, 2, 4)
+    ]
+    genomes = [genome_of(cards, spec) for cards in ladders]
+    for genome, cost in zip(genomes, (2, 1, 3), strict=True):
+        genome.fitness.values = (cost,)
+    settings = circuit.Lineages(evaluations=100, doubling_parts=4)
+    circuit.DesignSearch(genomes, spec, settings=settings, toolbox=toolbox).step()
+    assert given == [160, 100, 40]
+
+
 @pytest.mark.parametrize("budget", [1, 2, 7, 101, 650])
 def test_no_more_is_simulated_than_is_counted(budget, monkeypatch):
     spec, calls = specification(["BC846B", NMOS], "dc Vin 1 3 0.5", "v(out)", 3), []

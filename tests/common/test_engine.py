@@ -1,3 +1,4 @@
+import functools
 import math
 import time
 
@@ -7,7 +8,8 @@ from deap import base
 import deap_cge as cge
 from cge.samples import High, Low
 from deap_cge import embryogeny
-from deap_common.search import drive, rationed, room, within
+from deap_common.registered import keywords, takes
+from deap_common.search import drive, portions, rationed, room, within
 
 
 def test_tasks_share_a_limit_as_if_they_took_turns():
@@ -19,6 +21,23 @@ def test_tasks_share_a_limit_as_if_they_took_turns():
 
     assert within(25, [4, 10, 10, 10, 10], run, most=lambda _: 10, spent=int) == [4, 10, 10, 1]
     assert batches == [[(4, 10), (10, 10)], [(10, 10)], [(10, 1)]]
+
+
+def test_portions_are_whole_until_the_limit_cuts_one():
+    assert [portions(limit, [4, 10, 3]) for limit in (0, 4, 5, 99)] == [[], [4], [4, 1], [4, 10, 3]]
+
+
+def test_a_registered_function_shows_what_it_takes_and_has():
+    def plain(first, second, seed=0, spec=None):
+        pass
+
+    toolbox = base.Toolbox()
+    toolbox.register("once", functools.wraps(plain)(lambda *given, **named: None), 1, spec="a", seed=1)
+    toolbox.register("twice", toolbox.once, spec="b")
+    assert keywords(toolbox.twice) == {"spec": "b", "seed": 1} and keywords(plain) == {}
+    taken = [name for name in ("first", "second", "seed", "other") if takes(toolbox.twice, name)]
+    assert taken == ["second", "seed"]
+    assert not takes(max, "seed"), "it has no signature"
 
 
 def test_the_tightest_ration_holds_within_its_block():

@@ -49,6 +49,13 @@ def test_costly_islands_get_fewer_evaluations():
     assert [each.evaluations for each in search.searches] == pytest.approx([400, 100], abs=20)
 
 
+def test_a_search_may_know_its_own_effort():
+    searches = [toy.search(10), toy.search(10)]
+    searches[1].effort = len
+    Islands(searches, epoch=400).step()
+    assert [each.evaluations for each in searches] == pytest.approx([400, 40], abs=20)
+
+
 def test_idle_workers_work_ahead_and_change_nothing(monkeypatch):
     def evolve(spread, sleep):
         random.seed(1)

@@ -33,8 +33,6 @@ class Maximiser(Scored, cge.Genome):
 
 def whole_settings(options: Options, **ranges: tuple[int, int, int]) -> dict[str, int]:
     """The settings, each given as (default, least, most). Any other setting is refused."""
-    if options.search not in ("default", "paper"):
-        raise ValueError(f"the search must be default or paper, not {options.search!r}")
     fields: dict[str, Any] = {
         name: (Whole, Field(default, ge=least, le=most)) for name, (default, least, most) in ranges.items()
     }

@@ -21,18 +21,11 @@ _FOUNDRY = (
 def build(options: Options) -> "CircuitProblem":
     if options.encoding not in (None, "age"):
         raise ValueError("circuits are evolved with --encoding age only")
-    if options.search not in ("default", "paper"):
-        raise ValueError(f"unknown search {options.search!r}; choose default or paper")
     entry = PROBLEMS.get(options.problem)
     if entry and entry.needs_data and options.data is None:
         raise ValueError(f"{options.problem} {_FOUNDRY}")
     path = _SHIPPED / f"{options.problem}.toml" if entry else Path(options.problem)
     return CircuitProblem(circuit.ProblemFile.load(path, library=options.data), options)
-
-
-def _effort(genome: Any) -> float:
-    """What the paper's search pays to score a genome. Islands use it to make their epochs equally long."""
-    return 1 + sum(map(len, genome)) / 1000
 
 
 class CircuitProblem:
@@ -46,11 +39,9 @@ class CircuitProblem:
         ]
         self.budget = file.evaluations or _BUDGET
         self.paper = options.search == "paper"
-        self.effort = _effort if self.paper else None
         self.settings = (PaperSettings if self.paper else SizeSettings).read(options.settings).given()
-        if self.paper and (file.pareto or file.spec.dset.kit.topology is not None):
-            key = "pareto = true" if file.pareto else 'topology = "fixed"'
-            raise ValueError(f"the paper's search has one objective and no fixed topology; drop it, or {key}")
+        if self.paper:
+            circuit.PaperSearch.check(file)
 
     @property
     def reading(self) -> list[str]:

@@ -2,17 +2,15 @@
 
 import dataclasses
 import functools
-from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 import deap_cge as cge
+from deap_common.fitness import merit
 from deap_common.search import Search
 from deap_lab.problem import Map, Options, Outcome
 from deap_lab.problems import cge_setup
 from deap_lab.tasks import DoublePole, Parity, Task
-
-_fitness = attrgetter("fitness.wvalues")
 
 
 class CgeEvolver(cge_setup.Networks):
@@ -52,14 +50,14 @@ class ControlProblem:
             self._tested = list(individual), self.task.solved(self.evolver.network(individual))
         return self._tested[1]
 
-    def finished(self, search: Search) -> bool:
-        return self._passes(_champion(search))
+    def finished(self, search: Any) -> bool:
+        return self._passes(search.champion)
 
     def describe(self, individual: Any) -> dict[str, float]:
         return self.evolver.describe(individual)
 
-    def deliver(self, search: Search) -> Outcome:
-        winner, fittest = _champion(search), max(search.population, key=_fitness)
+    def deliver(self, search: Any) -> Outcome:
+        winner, fittest = search.champion, max(search.population, key=merit)
         if self._passes(fittest) or not self._passes(winner):
             winner = fittest
         network = self.evolver.network(winner)
@@ -70,11 +68,6 @@ class ControlProblem:
             details=self.evolver.details(winner),
             plots={"The network": network.draw, "What it does": functools.partial(self.task.plot, network)},
         )
-
-
-def _champion(search: Search) -> Any:
-    """The best of the latest generation, where a search tells that apart from older survivors."""
-    return max(getattr(search, "offspring", None) or search.population, key=_fitness)
 
 
 def build(options: Options) -> ControlProblem:

@@ -1,7 +1,6 @@
 """Inferring a gene regulatory network from a user's expression data, or from a generated network's."""
 
 import functools
-from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -33,20 +32,9 @@ class GeneProblem:
         self.reading = dset.data.describe()
 
     def search(self, map: Map, /) -> Search:
-        from deap import base, tools
-
-        if self.form == "default":
-            population = [grn.Individual(grn.genUnlinked(self.dset)) for _ in range(self.runs)]
-            return grn.VotingSearch(population, self.dset, map)
-        toolbox = base.Toolbox()
-        toolbox.register("map", map)
-        toolbox.register("evaluate", grn.evaluate, dset=self.dset)
-        toolbox.register("mate", age.cxHomologous, dset=self.dset)
-        # Only one kind of device in many is a site, so at the paper's rate hardly a link would be tried.
-        toolbox.register("mutate", age.mutGenome, dset=self.dset, device_insertion=0.5, sampled=1.0)
-        toolbox.register("select", tools.selTournament, tournsize=5)
-        population = [grn.Individual(grn.genUnlinked(self.dset)) for _ in range(100)]
-        return age.ElitistSearch(population, toolbox, dset=self.dset)
+        if self.form == "paper":
+            return grn.paper_search(self.dset, map)
+        return grn.default_search(self.dset, map, self.runs)
 
     def finished(self, search: Search) -> bool:
         return False  # More votes always sharpen the ranking.
@@ -55,13 +43,7 @@ class GeneProblem:
         return {"genome_length": individual.length, "devices": len(age.extract(individual, self.dset))}
 
     def deliver(self, search: Search) -> Outcome:
-        data, fit = self.dset.data, grn.Fit(max(search.population, key=attrgetter("fitness")), self.dset)
-        if isinstance(search, grn.VotingSearch):
-            votes = search.votes
-        else:
-            networks = (grn.Fit(individual, self.dset).network for individual in search.population)
-            votes = grn.vote(networks, self.dset.allowed)
-        votes = votes.widened(fit.trust())
+        data, (votes, _, fit) = self.dset.data, grn.conclude(search, self.dset)
         metrics: dict[str, Any] = {
             "genes": len(data.genes) - len(data.inducers),
             "confident_links": int((votes.confidence >= 0.5).sum()),
@@ -180,8 +162,6 @@ class _Measured(_Search):
 def build(options: Options) -> GeneProblem:
     if options.encoding not in (None, "age"):
         raise ValueError(f"gene-network needs the age encoding, not {options.encoding!r}")
-    if options.search not in ("default", "paper"):
-        raise ValueError(f"the search must be default or paper, not {options.search!r}")
     if options.data is None:
         made = _Generated.read(options.settings)
         data, known = grn.generate(

@@ -5,9 +5,9 @@ import io
 from typing import Any
 
 import numpy as np
-from deap import base
 
 from deap_cge import embryogeny
+from deap_common.fitness import merit
 from deap_common.search import Search
 from deap_lab.problem import Map, Options, Outcome
 from deap_lab.problems import cge_setup
@@ -15,15 +15,6 @@ from deap_lab.problems.image_files import read_picture
 
 KI = [[0, 1, 0, 1, 0, 1, 0], [0, 1, 1, 0, 0, 1, 0], [0, 1, 0, 1, 0, 1, 0]]
 IMAGES = embryogeny.IMAGES
-
-
-class _BlindTree(cge_setup.Scored, embryogeny.Genome):
-    Fitness = cge_setup.Minimiser.Fitness
-
-
-class _GuidedTree(cge_setup.Scored, embryogeny.Genome):
-    class Fitness(base.Fitness):
-        weights = (-1.0, -1.0, -1.0)
 
 
 class ImageProblem:
@@ -36,20 +27,9 @@ class ImageProblem:
         self.inputs = [] if options.data is None else [options.data]
         self.picture = embryogeny.Picture(KI if options.data is None else read_picture(options.data))
 
-    def wrong_pixels(self, genome: Any) -> tuple[int]:
-        return (int(np.count_nonzero(embryogeny.develop(genome, IMAGES) != self.picture.pixels)),)
-
     def search(self, _: Map, /) -> Search:
         """It stays in one process: sending a tree costs more than growing it."""
-        if not self.paper:
-            toolbox = cge_setup.toolbox(self.picture.evaluate, map)
-            toolbox.register("mutate", self.picture.mutate)
-            return embryogeny.PlusSearch([_GuidedTree(embryogeny.genTree(IMAGES))], toolbox, lambda_=4)
-        toolbox = cge_setup.toolbox(self.wrong_pixels, map)
-        toolbox.register("mutate", embryogeny.mutTree, iset=IMAGES, instruction=0, insert=0, prune=0)
-        toolbox.register("mate", embryogeny.cxAligned, iset=IMAGES)
-        population = [_BlindTree(embryogeny.genTree(IMAGES)) for _ in range(20)]
-        return embryogeny.PlusSearch(population, toolbox, lambda_=40, cxpb=0.05)
+        return (embryogeny.paper_search if self.paper else embryogeny.default_search)(self.picture)
 
     def finished(self, search: Search) -> bool:
         return _best(search).fitness.values[0] == 0
@@ -64,7 +44,7 @@ class ImageProblem:
         grown = embryogeny.develop(winner, IMAGES)
         png = io.BytesIO()
         Image.fromarray(grown == 0).save(png, "PNG")
-        (wrong,) = self.wrong_pixels(winner)
+        (wrong,) = self.picture.wrong_pixels(winner)
         return Outcome(
             solved=wrong == 0,
             metrics={
@@ -80,7 +60,7 @@ class ImageProblem:
 
 
 def _best(search: Search) -> Any:
-    return max(search.population, key=lambda individual: individual.fitness)
+    return max(search.population, key=merit)
 
 
 def plot(grown: Any, wanted: Any, ax: Any) -> Any:

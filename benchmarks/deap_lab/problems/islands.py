@@ -20,8 +20,7 @@ class IslandProblem:
         self.reading = getattr(problem, "reading", ())
 
     def search(self, outer: Map, /) -> Islands:
-        searches = [self._problem.search(map) for _ in range(self._count)]
-        return Islands(searches, outer, effort=getattr(self._problem, "effort", None))
+        return Islands([self._problem.search(map) for _ in range(self._count)], outer)
 
     def finished(self, search: Any) -> bool:
         return any(self._problem.finished(island) for island in search.searches if island.evaluations)

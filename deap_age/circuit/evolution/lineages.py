@@ -1,11 +1,10 @@
 """The default loop for circuits: lineages of genomes that learn, and that start again when they stall."""
 
-import inspect
 import math
 import random
 import sys
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,9 +12,10 @@ from deap import base
 
 from deap_age._crossover import cxHomologous
 from deap_age._genome import Genome
-from deap_common.genome import dump_individual, load_individual
-from deap_common.search import Engine, drive, room, seeded
+from deap_common.registered import keywords, takes
+from deap_common.search import Engine, Map, drive, portions, room, seeded
 
+from ..coding.decode import decode_design
 from ..design.moves import Move
 from ..problem.specification import Specification
 from .operators import Term, cost, mutDesign, mutRestart
@@ -37,8 +37,7 @@ class Lineages:
     behind: float = 10.0
     """A lineage that costs so many times more than the best has half the patience."""
     gain: float = 0.05
-    """The fall in cost that counts as a gain. Costs with an aim lie closer together, and a twentieth of it
-    does."""
+    """The fall in cost that counts as a gain."""
     afresh: float = 0.45
     """The share of restarts that begin from nothing."""
     crossed: float = 0.15
@@ -46,13 +45,25 @@ class Lineages:
     following: float = 0.5
     """Before those, the share that simply follow a selected genome that is solved and pursues an aim."""
     archive: int = 50
+    """The best individuals that are kept, for delivery to fall back on if ngspice rejects the winner."""
+    matings: int = 8
+    """Tries at a crossover, which does nothing unless it meets a stretch that the parents share."""
+    aim_gain: float = 0.05
+    """The share of `gain` that counts once a circuit pursues its aim, as such costs lie closer together."""
+    doubling_parts: float | None = None
+    """If given, a circuit of so many parts is taken to be twice as slow as a tiny one, and each lineage gets
+    the evaluations that take as long as those of the best. Workers then wait less for a bloated circuit."""
+
+    def __post_init__(self) -> None:
+        if min(self.evaluations, self.transient_evaluations) < 2:
+            raise ValueError("a lineage needs at least 2 evaluations: one to mutate, and one to be scored")
 
 
 def design_toolbox(
     spec: Specification,
     moves: Mapping[Move, float] | None = None,
     terms: Sequence[Term] = (),
-    map: Callable[..., Iterable[Any]] = map,
+    map: Map = map,
 ) -> base.Toolbox:
     """The toolbox that `eaDesign` uses by default: `evaluate`, `mutate`, `mate`, `select` and `restart`."""
     from deap import tools
@@ -81,11 +92,8 @@ def advance(task: Task) -> tuple[list[str], tuple[float, ...]]:
     genome = Genome(task.genome)
     with seeded(task.seed):
         if task.evaluations > 1:
-            budget = (
-                {"evaluations": task.evaluations - 1}
-                if "evaluations" in inspect.signature(task.mutate).parameters
-                else {}
-            )
+            # The loop counts the evaluations, so its budget replaces one that was registered.
+            budget = {"evaluations": task.evaluations - 1} if takes(task.mutate, "evaluations") else {}
             (genome,) = task.mutate(genome, **budget)
         return list(genome), tuple(task.evaluate(genome))
 
@@ -105,17 +113,14 @@ class DesignSearch(Engine):
         self,
         population: list[Any],
         spec: Specification,
-        map: Callable[..., Iterable[Any]] | None = None,
+        map: Map | None = None,
         settings: Lineages = Lineages(),
         toolbox: base.Toolbox | None = None,
     ) -> None:
         tools = design_toolbox(spec)
         vars(tools).update(vars(toolbox) if toolbox else {}, **({"map": map} if map else {}))
         super().__init__(population, tools)
-        if len(weights := population[0].fitness.weights) != 1 or weights[0] >= 0:
-            raise ValueError(
-                f"the search minimises one cost, so it needs fitness weights (-1.0,), not {weights}"
-            )
+        self.require_costs()
         self.population, self.spec, self.settings = population, spec, settings
         self.archive: list[Any] = []
         """The best individuals met, best first."""
@@ -145,7 +150,7 @@ class DesignSearch(Engine):
         if draw < self.settings.afresh:
             return toolbox.restart(parents[0], share=1.0)[0] if self.spec.dset.kit.topology else []
         if draw < self.settings.afresh + self.settings.crossed:
-            for _ in range(8):
+            for _ in range(self.settings.matings):
                 before = list(parents[0])
                 if toolbox.mate(*parents)[0] != before:
                     return parents[0]
@@ -153,37 +158,52 @@ class DesignSearch(Engine):
 
     def step(self, limit: int = sys.maxsize) -> None:
         """Advance each lineage by one generation, scoring at most `limit` circuits."""
-        population, settings, toolbox, tasks = self.population, self.settings, self.toolbox, []
-        began, best, each = time.monotonic(), min(population, key=_cost), settings.evaluations
-        if all(goal.analysis.kind == "tran" for goal in self.spec.goals):
-            each = settings.transient_evaluations
-        limit = max(int(min(limit, room(self._pace))), 1)
-        for index, individual in enumerate(population[: -(-limit // each)]):
-            if self._exhausted(index, best):
-                individual, self.records[index] = self._restarted(individual), math.inf
-            evaluations = min(each, limit - index * each)
-            tasks.append(
-                Task(toolbox.mutate, toolbox.evaluate, list(individual), evaluations, random.getrandbits(64))
-            )
-        for index, (genome, values) in enumerate(toolbox.map(advance, tasks)):
-            child = self.individual_class(genome)
-            child.fitness.values = values
-            gain = settings.gain / 20 if _cost(child) < _AIMING else settings.gain
-            if _cost(child) < (1 - gain) * self.records[index]:
-                self.stalled[index], self.records[index] = 0, _cost(child)
-            else:
-                self.stalled[index] += 1
-            # The best only gives way to a better one, though a mutation judges by a part of the datasheet.
-            if population[index] is not best or _cost(child) <= _cost(best):
-                population[index] = child
-            elif (heir := self._heir(index)) is not None:
-                population[heir], self.stalled[heir], self.records[heir] = child, 0, _cost(child)
-            self.evaluations += tasks[index].evaluations
-        self._pace = (time.monotonic() - began) / sum(task.evaluations for task in tasks)
-        if not all(individual.fitness.valid for individual in population):
-            population[:] = [individual for individual in population if individual.fitness.valid]
-        distinct = {tuple(individual): individual for individual in [*self.archive, *population]}
-        self.archive = sorted(distinct.values(), key=_cost)[: settings.archive]
+        began, best = time.monotonic(), min(self.population, key=_cost)
+        budgets = self._budgets(max(int(min(limit, room(self._pace))), 1), best)
+        tasks = [self._task(index, budget, best) for index, budget in enumerate(budgets)]
+        for index, (genome, values) in enumerate(self.toolbox.map(advance, tasks)):
+            child = self.scored(genome, values)
+            self._note_gain(index, child)
+            self._place(index, child, best)
+        self.evaluations += sum(budgets)
+        self._pace = (time.monotonic() - began) / sum(budgets)
+        # A first step that is cut short leaves some unscored.
+        self.population[:] = [individual for individual in self.population if individual.fitness.valid]
+        distinct = {tuple(individual): individual for individual in [*self.archive, *self.population]}
+        self.archive = sorted(distinct.values(), key=_cost)[: self.settings.archive]
+
+    def _budgets(self, limit: int, best: Any) -> list[int]:
+        slow = all(goal.analysis.kind == "tran" for goal in self.spec.goals)
+        each = self.settings.transient_evaluations if slow else self.settings.evaluations
+        if self.settings.doubling_parts is None or not best.fitness.valid:
+            return portions(limit, [each] * len(self.population))
+        work = each * self._effort(best, self.settings.doubling_parts)
+        efforts = (self._effort(individual, self.settings.doubling_parts) for individual in self.population)
+        return portions(limit, (max(round(work / effort), 2) for effort in efforts))
+
+    def _effort(self, individual: Any, doubling_parts: float) -> float:
+        return 1 + (len(decode_design(individual, self.spec.dset).kinds) / doubling_parts) ** 2
+
+    def _task(self, index: int, budget: int, best: Any) -> Task:
+        """A lineage's next mutation, which may begin from a restart."""
+        parent = self.population[index]
+        if self._exhausted(index, best):
+            parent, self.records[index] = self._restarted(parent), math.inf
+        return Task(self.toolbox.mutate, self.toolbox.evaluate, list(parent), budget, random.getrandbits(64))
+
+    def _note_gain(self, index: int, child: Any) -> None:
+        gain = self.settings.gain * (self.settings.aim_gain if _cost(child) < _AIMING else 1)
+        if _cost(child) < (1 - gain) * self.records[index]:
+            self.stalled[index], self.records[index] = 0, _cost(child)
+        else:
+            self.stalled[index] += 1
+
+    def _place(self, index: int, child: Any, best: Any) -> None:
+        """The best only gives way to a better one, though a mutation judges by a part of the datasheet."""
+        if self.population[index] is not best or _cost(child) <= _cost(best):
+            self.population[index] = child
+        elif (heir := self._heir(index)) is not None:
+            self.population[heir], self.stalled[heir], self.records[heir] = child, 0, _cost(child)
 
     def _heir(self, before: int) -> int | None:
         """A lineage that has had its turn and would start again, and so can take up the best one's child."""
@@ -192,13 +212,13 @@ class DesignSearch(Engine):
     def state(self) -> dict[str, Any]:
         """All that has changed since construction, as plain data."""
         records = [record if record < math.inf else None for record in self.records]
-        archive = [dump_individual(individual) for individual in self.archive]
+        archive = self.dump(self.archive)
         return super().state() | {"stalled": list(self.stalled), "records": records, "archive": archive}
 
     def restore(self, state: dict[str, Any]) -> None:
         """Take up the `state()` of a search that was built with the same arguments."""
         super().restore(state)
-        self.archive = [load_individual(self.individual_class, data) for data in state["archive"]]
+        self.archive = self.load(state["archive"])
         self.stalled = list(state["stalled"])
         if "records" in state:
             self.records = [math.inf if record is None else record for record in state["records"]]
@@ -206,6 +226,13 @@ class DesignSearch(Engine):
         for individual in (*self.population, *self.archive):  # Format 1 had another cost.
             individual.fitness.values = self.toolbox.evaluate(individual)
         self.archive.sort(key=_cost)
+
+
+def _registered_spec(toolbox: base.Toolbox) -> Specification:
+    for name in ("evaluate", "mutate"):
+        if isinstance(spec := keywords(getattr(toolbox, name, None)).get("spec"), Specification):
+            return spec
+    raise ValueError("register the toolbox's evaluate or mutate with spec=…, or give eaDesign both")
 
 
 def eaDesign(
@@ -217,7 +244,7 @@ def eaDesign(
     verbose: bool = False,
     *,
     toolbox: base.Toolbox | None = None,
-    map: Callable[..., Iterable[Any]] | None = None,
+    map: Map | None = None,
     max_evaluations: int | None = None,
     max_seconds: float | None = None,
     stop: Callable[[list[Any]], bool] | None = None,
@@ -230,17 +257,7 @@ def eaDesign(
     `max_seconds`, or once `stop(population)` is true.
     """
     if isinstance(spec, base.Toolbox):
-        toolbox, found = (
-            spec,
-            [
-                getattr(getattr(spec, name, None), "keywords", {}).get("spec")
-                for name in ("evaluate", "mutate")
-            ],
-        )
-        known = [each for each in found if isinstance(each, Specification)]
-        if not known:
-            raise ValueError("register the toolbox's evaluate or mutate with spec=…, or give eaDesign both")
-        spec = known[0]
+        toolbox, spec = spec, _registered_spec(spec)
     search = DesignSearch(population, spec, map, settings, toolbox)
     limits: dict[str, Any] = {"max_evaluations": max_evaluations, "max_seconds": max_seconds, "stop": stop}
     return drive(search, ngen, stats=stats, halloffame=halloffame, verbose=verbose, **limits)

@@ -25,6 +25,9 @@ from ..simulation.circuit import Circuit
 Term = Callable[[Circuit], float]
 """A user's own term of the cost. A circuit's cost is multiplied by e to the power of what it returns."""
 
+SIZING = Annealing(grows=False, reserve=0.3)
+"""A given structure has few moves to try, so more of the evaluations go to the values that parts can have."""
+
 
 @dataclass(frozen=True)
 class _OnDesign:
@@ -111,7 +114,7 @@ def mutSize(
     individual: Any, spec: Specification, evaluations: int = 100, terms: Sequence[Term] = ()
 ) -> tuple[Any]:
     """Size a genome's circuit by least squares, in at most so many evaluations, and keep its structure."""
-    return mutDesign(individual, spec, evaluations, {}, terms, Annealing(grows=False, reserve=0.3))
+    return mutDesign(individual, spec, evaluations, {}, terms, SIZING)
 
 
 def mutStructure(individual: Any, spec: Specification, moves: Mapping[Move, float] = MOVES) -> tuple[Any]:

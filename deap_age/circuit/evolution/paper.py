@@ -1,15 +1,21 @@
 """The AGE paper's search for a circuit."""
 
 import sys
-from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, Self, cast
 
 from deap_age._elitist import ElitistSearch
 from deap_age._individual import Individual
-from deap_common.genome import dump_individual, load_individual
+from deap_common.fitness import merit
+from deap_common.search import Map
 
+from ..coding.decode import decode_design
+from ..coding.devices import CircuitSet
+from ..problem.file import ProblemFile
 from ..problem.specification import Specification
+
+_USUAL_EFFORT = 5
+"""That of a young circuit, whose evaluation counts as one."""
 
 
 def _squared_error(spec: Specification, individual: Any) -> tuple[float, ...]:
@@ -25,21 +31,32 @@ class PaperSearch(ElitistSearch):
     archive: tuple[Any, ...] = ()
 
     @classmethod
-    def of(cls, spec: Specification, map: Callable[..., Iterable[Any]] = map, **settings: Any) -> Self:
+    def of(cls, spec: Specification, map: Map = map, **settings: Any) -> Self:
         """From a random population. The `settings` are those of `from_paper`."""
-        return cast(
-            Self, cls.from_paper(Individual, spec.dset, partial(_squared_error, spec), map, **settings)
-        )
+        return cls.from_paper(Individual, spec.dset, partial(_squared_error, spec), map, **settings)
+
+    @staticmethod
+    def check(problem: ProblemFile) -> None:
+        """Refuse a problem that this search cannot take."""
+        if problem.pareto or problem.spec.dset.kit.topology is not None:
+            key = "pareto = true" if problem.pareto else 'topology = "fixed"'
+            raise ValueError(f"the paper's search has one objective and no fixed topology; drop it, or {key}")
+
+    def effort(self, individual: Any) -> float:
+        """About how long a genome takes to score, which its devices decide more than its letters do."""
+        dset = cast(CircuitSet, self.dset)
+        devices = int((decode_design(individual, dset).kinds < dset.kit.devices).sum())
+        return (1 + individual.length / 2000 + devices) / _USUAL_EFFORT
 
     def step(self, limit: int = sys.maxsize) -> None:
         super().step(limit)
-        best = max(self.population, key=lambda individual: individual.fitness.wvalues)
+        best = max(self.population, key=merit)
         if not self.archive or best.fitness.values[0] < 0.95 * self.archive[0].fitness.values[0]:
             self.archive = (best, *self.archive[:49])
 
     def state(self) -> dict[str, Any]:
-        return super().state() | {"archive": [dump_individual(individual) for individual in self.archive]}
+        return super().state() | {"archive": self.dump(self.archive)}
 
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)
-        self.archive = tuple(load_individual(type(self.population[0]), data) for data in state["archive"])
+        self.archive = tuple(self.load(state["archive"]))

@@ -1,6 +1,5 @@
 """The search that a problem file asks for, with its first population."""
 
-from collections.abc import Callable, Iterable
 from typing import Any
 
 from deap import base, creator
@@ -8,20 +7,20 @@ from deap import base, creator
 from deap_age._generation import genRandom
 from deap_age._genome import Genome
 from deap_age._individual import Individual
-from deap_common.search import Search
+from deap_common.search import Map, Search
 
 from ..coding.encode import encode
-from ..design.annealing import Annealing
 from ..problem.file import ProblemFile
 from .lineages import DesignSearch, Lineages
-from .operators import mutDesign
+from .operators import SIZING, mutDesign
 from .paper import PaperSearch
 from .pareto import ParetoSearch
 
-_SIZING = Lineages(evaluations=300, transient_evaluations=100, patience=2)
+_ENOUGH = 8
+_WIDE = Lineages(doubling_parts=20)
+"""More lineages than are enough are there to fill workers, which wait at each step for the slowest."""
+_FIXED = Lineages(evaluations=300, transient_evaluations=100, patience=2)
 """A given topology is often solved within one short generation of two lineages."""
-_SNAPPING = Annealing(reserve=0.3)
-"""It has few moves to try, and so more of its evaluations go to the values that parts can have."""
 
 
 def _founders(problem: ProblemFile, count: int) -> list[Any]:
@@ -39,29 +38,25 @@ def _front_class(objectives: int) -> Any:
     return getattr(creator, individual)
 
 
-def default_search(
-    problem: ProblemFile, map: Callable[..., Iterable[Any]] = map, size: int | None = None
-) -> Search:
+def default_search(problem: ProblemFile, map: Map = map, size: int | None = None) -> Search:
     """The search of `deap-lab run`: a `DesignSearch` of `size` individuals, or a `ParetoSearch`."""
     spec = problem.spec
     if problem.pareto:
         individual_class = _front_class(len(spec.goals) + 1)
         return ParetoSearch([individual_class(each) for each in _founders(problem, size or 64)], spec, map)
     if spec.dset.kit.topology is None:
-        return DesignSearch([Individual(each) for each in _founders(problem, size or 8)], spec, map)
+        population = [Individual(each) for each in _founders(problem, size or _ENOUGH)]
+        return DesignSearch(population, spec, map, _WIDE if len(population) > _ENOUGH else Lineages())
     toolbox = base.Toolbox()
-    toolbox.register("mutate", mutDesign, spec=spec, settings=_SNAPPING)
+    toolbox.register("mutate", mutDesign, spec=spec, settings=SIZING)
     return DesignSearch(
-        [Individual(each) for each in _founders(problem, size or 2)], spec, map, _SIZING, toolbox
+        [Individual(each) for each in _founders(problem, size or 2)], spec, map, _FIXED, toolbox
     )
 
 
-def paper_search(problem: ProblemFile, map: Callable[..., Iterable[Any]] = map, **settings: Any) -> Search:
+def paper_search(problem: ProblemFile, map: Map = map, **settings: Any) -> Search:
     """The search of `deap-lab run --search paper`. The `settings` are those of `ElitistSearch.from_paper`."""
-    if problem.pareto or problem.spec.dset.kit.topology is not None:
-        raise ValueError(
-            "the paper's search has one objective, and changes the topology; use the default search"
-        )
+    PaperSearch.check(problem)
     search = PaperSearch.of(problem.spec, map, **settings)
     if problem.start is not None:
         search.population[:] = [Individual(genome) for genome in _founders(problem, search.size)]

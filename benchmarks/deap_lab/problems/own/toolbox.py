@@ -15,6 +15,7 @@ from deap_common.files import csv_text
 from deap_common.fitness import merit
 from deap_common.genome import load_individual
 from deap_common.mistakes import SettingError
+from deap_common.registered import keywords
 from deap_common.search import Search, seeded
 from deap_common.settings import Settings, Share, Whole
 from deap_lab.problem import Map, Outcome
@@ -74,7 +75,7 @@ class WholeToolbox(Evolver):
         if several:
             toolbox.survive = toolbox.select
             return PlusSearch(population, toolbox, settings.size, settings.cxpb)
-        dset = getattr(self._tools["mutate"].function, "keywords", {}).get("dset")
+        dset = keywords(self._tools["mutate"].function).get("dset")
         return age.ElitistSearch(
             population, toolbox, settings.cxpb, settings.mutpb, elite=settings.elite, dset=dset
         )
