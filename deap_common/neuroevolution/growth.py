@@ -17,9 +17,7 @@ _NOISY_GENERATIONS = 8
 _QUICK_TO_WRITE = 16
 """A network with no more weights always becomes a genome, so that `offspring` shows every run's best."""
 _SCALES = (1.0, 0.25, 4.0, 0.0625)
-"""Under noise the step size is fixed, so starts from nothing try these in turn until one does some good."""
-_SOME_GOOD = 0.1
-"""The least gain over a network that does nothing, as a share of its fitness."""
+"""Under noise the step size is fixed. Starts from nothing try these in turn while tuning only does harm."""
 
 
 class GrowingSearch(StructureSearch):
@@ -145,8 +143,7 @@ class GrowingSearch(StructureSearch):
         counts, breeder, best = self._counts, self._breeder, ranked(self._trials)[0]
         if not counts["runs"]:
             return self._first()
-        least = self._inert + margin(self._inert, self._ranking.origin, _SOME_GOOD)
-        lost = counts["runs"] > 1 and counts["scales"] < len(_SCALES) and self._ranking.merit(best) <= least
+        lost = self._lost(best)
         counts["scales"] += lost
         scale = _SCALES[counts["scales"] % len(_SCALES)]
         if lost:
@@ -167,6 +164,17 @@ class GrowingSearch(StructureSearch):
         if breeder.recurrent or not breeder.widens:
             return trial, breeder.mutated(best.individual, random.randint(1, 4), counts["runs"])
         return trial, self.encoding.structure(best.individual)
+
+    def _lost(self, best: Trial) -> bool:
+        """Whether the opening, and each scale since, has left the best network worse than doing nothing.
+
+        Every structure can do nothing, so the step size is then to blame, and not a lack of neurons.
+        """
+        scales = self._counts["scales"]
+        if self._counts["runs"] != 2 + scales or scales == len(_SCALES):
+            return False
+        inert = self._inert(best, self._window)
+        return inert is not None and self._ranking.beats(inert, best, self.settings.tolerance)
 
 
 class _WeightSearch(StructureSearch):

@@ -19,8 +19,6 @@ from deap_common.neuroevolution.start import new_run
 from deap_common.neuroevolution.trial import Job, Result, Run, Trial, advance
 from deap_common.search import Engine, room, within
 
-_LOWEST = -1e300
-"""Stands for a merit of −inf, which JSON cannot hold."""
 _LEAST_WINDOW = 8
 _SLIGHT_NOISE = 0.8
 """At this agreement among seeds, CMA-ES copes with the noise, and is the more precise tuner."""
@@ -62,8 +60,6 @@ class StructureSearch(Engine):
         self._window: list[int] = []
         """The seeds on which survivors are compared, the oldest first."""
         self._ranking = Ranking(self._objective)
-        self._inert = _LOWEST
-        """The merit of a network whose weights are all zero."""
         self._pace = 1e9
         """Seconds for an evaluation, which counts as costly until one has been timed."""
         self._limit = 0
@@ -153,15 +149,22 @@ class StructureSearch(Engine):
             self._trials = ranked(self._trials)[: self.settings.size]
             self._compare([])
         best = ranked(self._trials)[0]
-        self._ranking.origin = max(self._ranking.merit(best), _LOWEST)
-        structure = self.encoding.structure(best.individual)
+        self._ranking.origin = max(self._ranking.merit(best), -1e300)
+        if inert := self._inert(best, self._window or [seed]):
+            self._counts["zero is better"] = int(self._ranking.merit(inert) >= self._ranking.merit(best))
+        return list(self._trials)
+
+    def _inert(self, trial: Trial, seeds: list[int]) -> Trial | None:
+        """The scores of a trial's network with all its weights at zero, unless a limit has been met."""
+        structure = self.encoding.structure(trial.individual)
         space = self.encoding.space(structure.layout)
         (zero,) = space.points(0 * structure.weights[None])
-        if found := self._score([(zero, each) for each in self._window or [seed]], make=space.subject):
-            inert = self._objective.merit(self._objective.mean(found))
-            self._counts["zero is better"] = int(inert >= self._ranking.merit(best))
-            self._inert = max(inert, _LOWEST)
-        return list(self._trials)
+        if not (found := self._score([(zero, seed) for seed in seeds], make=space.subject)):
+            return None
+        scores = {str(seed): list(values) for seed, values in zip(seeds, found, strict=False)}
+        inert = Trial(deepcopy(trial.individual), scores=scores)
+        inert.individual.fitness.values = self._objective.mean(found)
+        return inert
 
     def _score_newcomers(self) -> list[Trial]:
         new = [trial for trial in self._trials if trial.individual is not None and not trial.scored]
@@ -251,6 +254,7 @@ class StructureSearch(Engine):
         if gains and trial.scored:  # A run that trails must also be catching up.
             gap = self._ranking.merit(ranked(self._trials)[0]) - self._ranking.merit(new)
             gains = not self._ranking.merit(new) - self._ranking.merit(trial) < _CATCHING_UP * gap
+        gains = gains or (trial.run.rising and trial is ranked(self._trials)[0])
         trial.run.idle = 0 if gains or not self.noisy else trial.run.idle + 1
         if trial.scored and merit(new.individual) <= merit(trial.individual):
             return False
@@ -308,7 +312,6 @@ class StructureSearch(Engine):
             "steps": self.steps,
             "window": self._window,
             "origin": self._ranking.origin,
-            "inert": self._inert,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -323,7 +326,7 @@ class StructureSearch(Engine):
             state["window"],
             state["origin"],
         )
-        self.noisy, self.steps, self._inert = state["noisy"], state["steps"], state.get("inert", _LOWEST)
+        self.noisy, self.steps = state["noisy"], state["steps"]
 
     def _migrated(self, state: dict[str, Any]) -> dict[str, Any]:
         """Version 1 keeps every individual. Its unfinished runs go on from their best weights."""

@@ -18,6 +18,9 @@ from deap_common.tuning import Floats, Tuner
 INHERITED, FRESH, RESTARTED = "inherited", "fresh", "restarted"
 """A run begins from its parent's weights, from nothing on a new structure, or from nothing on a known one."""
 
+_TREND = 24
+"""The generations over which a noisy run's samples are watched for a gain."""
+
 
 @dataclasses.dataclass
 class Run:
@@ -33,7 +36,7 @@ class Run:
     written: bool = True
     """Whether `best` has been written into a genome."""
     history: list[float] = dataclasses.field(default_factory=list)
-    """The best merit after each of the latest generations."""
+    """The best merit after each of the latest generations; under noise, their mean merits."""
     episodes: int = 2
     """Seeds for each candidate, under noise."""
     exploring: bool = False
@@ -42,6 +45,16 @@ class Run:
     """How well two halves of a generation's seeds have lately agreed on its candidates, as a correlation."""
     idle: int = 0
     """Epochs since the last gain, under noise."""
+
+    @property
+    def rising(self) -> bool:
+        """Whether its samples have lately done clearly better, as they may long before their centre does."""
+        if len(self.history) < _TREND:
+            return False
+        halves = np.reshape(self.history[-_TREND:], (2, -1))
+        with np.errstate(over="ignore"):
+            doubt = np.sqrt(halves.var(axis=1, ddof=1).sum() / halves.shape[1])
+        return bool(halves[1].mean() - halves[0].mean() > 2 * doubt)
 
 
 @dataclasses.dataclass
@@ -209,6 +222,7 @@ class _Epoch:
             # Where most changes do harm, doing nothing would look best, and the run would stay there.
             tuner.tell(np.maximum(means, np.sort(means)[len(means) // 2 - 1]) if run.exploring else means)
             self._compare_halves(merits)
+            run.history = [*run.history[1 - _TREND :], max(float(means.mean()), -1e300)]
             self.stalled = tuner.degenerate
         if run.agreement < self.job.settings.low_agreement:
             run.episodes = min(run.episodes + max(run.episodes // 2, 1), self.job.settings.most_episodes)

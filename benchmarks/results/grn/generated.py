@@ -1,4 +1,4 @@
-"""The table of generated networks in docs/gene-networks.md. None of them was used to choose the method."""
+"""The table of generated networks in README.md. None of them was used to choose the method."""
 
 import random
 import statistics
