@@ -1,11 +1,12 @@
 """Kill a run 20 times at random moments, and compare what `resume` makes of it with an unbroken run.
 
-    python benchmarks/speed/kills.py [PROBLEM [OPTION ...]]
+    python benchmarks/speed/kills.py [--kills N] [PROBLEM [OPTION ...]]
 
 Each kill is a SIGKILL of the first process alone or of its whole group. When the run ends, it is compared
-and begun again, until there have been 20. A run should last half a minute or more, to have checkpoints.
+and begun again, until there have been enough. A run should last 15 s or more, to have checkpoints.
 """
 
+import argparse
 import os
 import random
 import signal
@@ -18,22 +19,21 @@ from commands import LAB, QUIET, outcomes
 
 from deap_lab.folder import CHECKPOINT, Folder
 
-KILLS = 20
 LONGEST_LIFE = 9.0
 
 
-def main(words: list[str]) -> bool:
+def main(words: list[str], wanted: int) -> bool:
     run = [LAB, "run", *words, "--seed", "1", "--no-report", "--out"]
     kills, verdicts = 0, []
     with tempfile.TemporaryDirectory() as scratch:
         subprocess.run([*run, f"{scratch}/unbroken"], check=True, **QUIET)
-        while kills < KILLS:
+        while kills < wanted:
             folder, kept = Folder(Path(scratch, str(len(verdicts)))), []
             while True:
                 command = [LAB, "resume", "--no-report"] if folder.has(CHECKPOINT) else run
                 process = subprocess.Popen([*command, folder.path], start_new_session=True, **QUIET)
                 try:
-                    if process.wait(random.uniform(0, LONGEST_LIFE) if kills < KILLS else None):
+                    if process.wait(random.uniform(0, LONGEST_LIFE) if kills < wanted else None):
                         raise RuntimeError(f"failed: {process.args}")
                     break
                 except subprocess.TimeoutExpired:
@@ -48,4 +48,7 @@ def main(words: list[str]) -> bool:
 
 
 if __name__ == "__main__":
-    sys.exit(not main(sys.argv[1:] or ["voltage-reference"]))
+    parser = argparse.ArgumentParser(allow_abbrev=False)
+    parser.add_argument("--kills", type=int, default=20)
+    given, words = parser.parse_known_args()
+    sys.exit(not main(words or ["voltage-reference"], given.kills))
