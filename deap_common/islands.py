@@ -29,12 +29,15 @@ class _Epoch(NamedTuple):
     arrival: dict[str, Any] | None
     seed: int
     limit: int
+    surplus: float
 
 
 class _Ending(NamedTuple):
     evaluations: int
     state: dict[str, Any]
     best: dict[str, Any]
+    surplus: float = 0.0
+    """The effort by which the last step overran the epoch, and which the next epoch is spared."""
 
 
 def _live(length: int, effort: Effort | None, epoch: _Epoch) -> _Ending:
@@ -43,7 +46,7 @@ def _live(length: int, effort: Effort | None, epoch: _Epoch) -> _Ending:
     search = pickle.loads(epoch.search)
     search.restore(pickle.loads(pickle.dumps(epoch.state)))  # The task stays as it is, so it can be repeated.
     effort = effort or getattr(search, "effort", None)
-    start, done = search.evaluations, 0.0
+    start, done = search.evaluations, epoch.surplus
     with seeded(epoch.seed):
         if epoch.arrival is not None and len(search.population) > 1:  # None gives up its only individual.
             arrival = load_individual(type(search.population[0]), epoch.arrival)
@@ -54,7 +57,7 @@ def _live(length: int, effort: Effort | None, epoch: _Epoch) -> _Ending:
             each = statistics.fmean(map(effort, search.population[:_EFFORT_SAMPLE])) if effort else 1
             done += each * (search.evaluations - before)
     best = dump_individual(max(search.population, key=merit))
-    return _Ending(search.evaluations - start, search.state(), best)
+    return _Ending(search.evaluations - start, search.state(), best, min(max(done - length, 0), length - 1))
 
 
 def _following(seed: int) -> int:
@@ -64,9 +67,9 @@ def _following(seed: int) -> int:
 class Islands:
     """A search made of searches. A step is one migration, then one epoch on each island as a task of `map`.
 
-    An epoch is as many whole steps as it takes to spend `epoch` evaluations. Given `effort(individual)`,
-    each counts for that much, so that islands of costly individuals take no longer than the others. It
-    is by default the search's own `effort`, if it has one.
+    An epoch is as many whole steps as it takes to spend `epoch` evaluations, less what the last one overran.
+    Each counts for `effort(individual)`, so that islands of costly individuals take no longer than the
+    others. That is by default the search's own `effort` if it has one, and otherwise 1.
 
     By default each island's best of the epoch before last replaces the next one's worst, and the delay
     lets `Workers` keep busy. `migrate` edits the list of all populations in place instead. The searches
@@ -86,6 +89,7 @@ class Islands:
         self.searches, self.map, self.epoch, self.migrate, self.effort = searches, map, epoch, migrate, effort
         self._blanks = [pickle.dumps(search) for search in searches]
         self._seeds = [random.getrandbits(64) for _ in searches]
+        self._surpluses = [0.0] * len(searches)
         self._bests: list[list[dict[str, Any]]] = []
         """Each island's best after the last two epochs, the older first."""
         self._usual = float(epoch)
@@ -116,6 +120,7 @@ class Islands:
                     ending = live(epoch._replace(limit=limit))
                 if limit > 0:
                     self.searches[place].restore(ending.state)
+                    self._surpluses[place] = ending.surplus
                     endings.append(ending)
                     limit -= ending.evaluations
         self._seeds = list(map(_following, self._seeds))
@@ -125,8 +130,8 @@ class Islands:
         self._gather()
 
     def _task(self, place: int, limit: int) -> _Epoch:
-        state = self.searches[place].state()
-        return _Epoch(self._blanks[place], state, self._arrival(place), self._seeds[place], limit)
+        state, arrival = self.searches[place].state(), self._arrival(place)
+        return _Epoch(self._blanks[place], state, arrival, self._seeds[place], limit, self._surpluses[place])
 
     def _arrival(self, place: int) -> dict[str, Any] | None:
         return self._bests[0][place - 1] if self._bests and self.migrate is None else None
@@ -139,21 +144,26 @@ class Islands:
             arrival = ending.best
         else:
             return None
-        return _Epoch(epoch.search, answers[-1][place].state, arrival, _following(epoch.seed), sys.maxsize)
+        own = answers[-1][place]
+        return _Epoch(epoch.search, own.state, arrival, _following(epoch.seed), sys.maxsize, own.surplus)
 
     def state(self) -> dict[str, Any]:
         """All that has changed since construction, as plain data that `json` can write."""
         islands = [search.state() for search in self.searches]
-        return {"islands": islands, "seeds": self._seeds, "bests": self._bests}
+        return {
+            "islands": islands,
+            "seeds": self._seeds,
+            "bests": self._bests,
+            "surpluses": list(self._surpluses),
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
         """Take up the `state()` of a search that was built with the same arguments."""
         for search, own in zip(self.searches, state["islands"], strict=True):
             search.restore(own)
-        self._seeds, self._bests = (
-            state.get("seeds", self._seeds),
-            state.get("bests", []),
-        )  # Version 1 has neither.
+        # Version 1 has none of these.
+        self._seeds, self._bests = state.get("seeds", self._seeds), state.get("bests", [])
+        self._surpluses = list(state.get("surpluses", [0.0] * len(self.searches)))
         self._gather()
 
 

@@ -1,5 +1,6 @@
 """One set of workers under either engine, and a `map` that uses them only where that is faster."""
 
+import gc
 import pickle
 import time
 from collections import deque
@@ -51,6 +52,7 @@ class Workers:
         self._queue.clear()
         self._open.clear()
         self._pool.close()
+        gc.unfreeze()
         self._lookahead = Lookahead(self)
 
     def submit(self, function: bytes, argument: Any, seconds: float) -> Job:
@@ -105,6 +107,8 @@ class Workers:
         if name not in self._costs:
             results = self._introduce(function, rows[:1])
             self._costs[name] = Cost()
+            # Looking for garbage among all that is now loaded would keep workers waiting for 0.1 s.
+            gc.freeze()
         cost, first = self._costs[name], len(results)
         if allowed := cost.seconds_here(len(rows) - first):
             start = time.perf_counter()

@@ -60,7 +60,9 @@ def test_migrants_settle_on_the_next_island(case):
     run.advance(0)
     migrant = max(islands.searches[0].population, key=lambda each: each.fitness).to_json()
     tools.migRing([each.population for each in islands.searches], 1, tools.selBest, tools.selWorst)
+    state = copy.deepcopy(islands.state())
     islands.restore(islands.state())
+    assert islands.state() == state, "or else no epoch that a worker has begun early would be used"
     assert migrant in [each.to_json() for each in islands.searches[1].population]
     islands.searches[1].step(50)
 

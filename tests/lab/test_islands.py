@@ -49,6 +49,17 @@ def test_costly_islands_get_fewer_evaluations():
     assert [each.evaluations for each in search.searches] == pytest.approx([400, 100], abs=20)
 
 
+def test_an_epoch_makes_up_for_the_last_ones_overrun():
+    search, twin = islands(), islands()
+    for _ in range(10):
+        search.step()
+    assert all(500 <= each.evaluations < 519 for each in search.searches)  # A step is 19, and an epoch 50.
+    twin.restore(json.loads(json.dumps(search.state())))
+    for each in (search, twin):
+        each.step()
+    assert twin.state() == search.state()
+
+
 def test_a_search_may_know_its_own_effort():
     searches = [toy.search(10), toy.search(10)]
     searches[1].effort = len
