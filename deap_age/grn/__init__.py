@@ -11,6 +11,7 @@ from ._lists import read_links, read_names
 from ._mutation import mutSites
 from ._network import GeneNetwork, Link
 from ._search import EVALUATIONS, RUNS, Inference, VotingSearch, conclude, default_search, infer, paper_search
+from ._settings import Voting
 from ._votes import RankedEdge, Votes, aupr, precision_recall, vote
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "Link",
     "RankedEdge",
     "Votes",
+    "Voting",
     "VotingSearch",
     "aupr",
     "conclude",

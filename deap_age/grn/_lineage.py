@@ -13,10 +13,16 @@ from ._devices import MAX_SITES, GeneSet
 from ._evidence import credit_knockouts, link_price, misfits, total_cost
 from ._fit import Fit
 from ._mutation import mutate_gene
+from ._settings import Voting
 
-# Selection is relaxed at the start of each cycle, so that a run can leave one explanation for another.
-_CYCLE_PER_GENE, _HOTTEST, _COOLING, _SETTLING = 200, 6.0, 0.15, 0.25
-_EARLY_VOTE = 1e-3
+
+class Task(NamedTuple):
+    """Some generations of a run, of one evaluation each."""
+
+    genome: list[str]
+    age: int
+    generations: int
+    seed: int
 
 
 class Stretch(NamedTuple):
@@ -76,11 +82,10 @@ def _costs(wiring: Wiring, dset: GeneSet) -> Any:
     return credit_knockouts(misfits(wiring, dset.samples)[0], wiring.counts, wiring.regulators, dset.support)
 
 
-def advance(dset: GeneSet, task: tuple[list[str], int, int, int]) -> Stretch:
-    """Evolve a genome of some age for some generations, one evaluation each, from a seed."""
+def advance(dset: GeneSet, settings: Voting, task: Task) -> Stretch:
     genome, age, generations, seed = task
     genome, genes = list(genome), len(dset.genes)
-    cycle = _CYCLE_PER_GENE * genes
+    cycle = settings.cycle * genes
     parent = wire(genome, dset)
     costs = _costs(parent, dset)
     lowest, outgoing = total_cost(costs, parent.counts, parent.regulators)
@@ -93,7 +98,7 @@ def advance(dset: GeneSet, task: tuple[list[str], int, int, int]) -> Stretch:
                 mutant, ratios = zip(*[mutate_gene(c, g, dset) for g, c in enumerate(genome)], strict=True)
                 child = wire(mutant, dset)
                 new_costs = _costs(child, dset)
-                heat = max(1.0, _HOTTEST ** (1 - phase / _COOLING))
+                heat = max(1.0, settings.hottest ** (1 - phase / settings.cooling))
                 taken = _select(parent, costs, child, new_costs, luck[generation] + ratios, heat, outgoing)
                 genome = [
                     new if t else old for t, new, old in zip(taken.tolist(), mutant, genome, strict=True)
@@ -101,8 +106,7 @@ def advance(dset: GeneSet, task: tuple[list[str], int, int, int]) -> Stretch:
                 cost = total_cost(costs, parent.counts, parent.regulators)[0]
                 if cost < lowest:
                     best, lowest = genome, cost
-            # Unsettled networks count for next to nothing, unless the run ends before there are others.
-            weight = 1.0 if phase >= _SETTLING else _EARLY_VOTE
+            weight = 1.0 if phase >= settings.settling else settings.early_vote
             _vote(parent.counts, parent.regulators, parent.sites, weight, votes)
             turnout += weight
     return Stretch(genome, list(encode(Fit(best, dset).network, dset)), lowest, votes, turnout)

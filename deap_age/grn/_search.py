@@ -18,12 +18,12 @@ from ._data import ExpressionData
 from ._decode import decode, encode, genUnlinked
 from ._devices import GeneSet
 from ._fit import Fit, evaluate
-from ._lineage import advance
+from ._lineage import Task, advance
+from ._settings import Voting
 from ._votes import Votes, vote
 
 RUNS = 8
 EVALUATIONS = 320_000
-_WORK_PER_STEP = 1_000_000  # generations × genes × samples, for each run
 
 
 class VotingSearch(Engine):
@@ -34,24 +34,27 @@ class VotingSearch(Engine):
     `population` holds each run's best genome, with the fitness that `evaluate` gives.
     """
 
-    def __init__(self, population: list[Any], dset: GeneSet, map: Map = map) -> None:
+    def __init__(
+        self, population: list[Any], dset: GeneSet, map: Map = map, settings: Voting | None = None
+    ) -> None:
         super().__init__(population)
         self.require_costs()
         self.population, self.dset, self.map = population, dset, map
+        self.settings = settings or Voting()
         self.genomes = [list(encode(decode(individual, dset), dset)) for individual in population]
         self.votes = Votes(dset.genes, dset.allowed)
         self.age = 0
-        self._generations = min(max(_WORK_PER_STEP // dset.data.levels.size, 10), 1000)
+        self._generations = min(max(self.settings.work // dset.data.levels.size, 10), 1000)
 
     def step(self, limit: int = sys.maxsize) -> None:
         """Advance every run by up to 1,000 generations, scoring at most `limit` genomes in all."""
         runs = len(self.genomes)
         total = min(limit, runs * self._generations)
         tasks = [
-            (genome, self.age, (total + runs - 1 - run) // runs, random.getrandbits(64))
+            Task(genome, self.age, (total + runs - 1 - run) // runs, random.getrandbits(64))
             for run, genome in enumerate(self.genomes[:total])
         ]
-        for run, stretch in enumerate(self.map(functools.partial(advance, self.dset), tasks)):
+        for run, stretch in enumerate(self.map(functools.partial(advance, self.dset, self.settings), tasks)):
             self.genomes[run] = stretch.genome
             self.votes.counts += stretch.votes
             self.votes.turnout += stretch.turnout

@@ -156,3 +156,13 @@ def test_dream4(shared_data):
     assert (
         grn.aupr(grn.infer(data, 8000, runs=2).votes.confidence, truth) > grn.aupr(ridge(data), truth) > 0.6
     )
+
+
+def test_the_settings_decide_the_length_of_a_step_and_which_votes_count():
+    dset = grn.device_set(grn.generate(4)[0])
+    settings = grn.Voting(work=1, early_vote=0.5)
+    search = grn.VotingSearch([grn.Individual(grn.genUnlinked(dset))], dset, settings=settings)
+    search.step()
+    assert (search.evaluations, search.votes.turnout) == (10, 5)
+    with pytest.raises(ValueError, match="cooling must be above 0"):
+        grn.Voting(cooling=0)

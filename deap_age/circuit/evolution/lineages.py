@@ -17,11 +17,12 @@ from deap_common.search import Engine, Map, drive, portions, room, seeded
 
 from ..coding.decode import decode_design
 from ..design.moves import Move
+from ..goals.objective import Prices
 from ..problem.specification import Specification
 from .operators import Term, cost, mutDesign, mutRestart
 
-_AIMING = 1e-3
-"""Only a solved circuit with an aim costs less."""
+_AIMING = Prices().floor
+"""No error costs less than its floor, so only a solved circuit that pursues an aim does."""
 
 
 @dataclass(frozen=True)

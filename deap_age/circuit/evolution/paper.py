@@ -14,6 +14,8 @@ from ..coding.devices import CircuitSet
 from ..problem.file import ProblemFile
 from ..problem.specification import Specification
 
+_PROGRESS, _CHAMPIONS = 0.05, 50
+"""A champion is kept for each such share of progress, in case ngspice confirms none of the last ones."""
 _USUAL_EFFORT = 5
 """That of a young circuit, whose evaluation counts as one."""
 
@@ -23,12 +25,10 @@ def _squared_error(spec: Specification, individual: Any) -> tuple[float, ...]:
 
 
 class PaperSearch(ElitistSearch):
-    """The paper's algorithm on its squared error, as `PaperSearch.of` sets it up.
-
-    It keeps a champion for each 5% of progress, in case ngspice confirms none of the last generation.
-    """
+    """The paper's algorithm on its squared error, as `PaperSearch.of` sets it up."""
 
     archive: tuple[Any, ...] = ()
+    """Earlier champions, the best first."""
 
     @classmethod
     def of(cls, spec: Specification, map: Map = map, **settings: Any) -> Self:
@@ -51,8 +51,8 @@ class PaperSearch(ElitistSearch):
     def step(self, limit: int = sys.maxsize) -> None:
         super().step(limit)
         best = max(self.population, key=merit)
-        if not self.archive or best.fitness.values[0] < 0.95 * self.archive[0].fitness.values[0]:
-            self.archive = (best, *self.archive[:49])
+        if not self.archive or best.fitness.values[0] < (1 - _PROGRESS) * self.archive[0].fitness.values[0]:
+            self.archive = (best, *self.archive[: _CHAMPIONS - 1])
 
     def state(self) -> dict[str, Any]:
         return super().state() | {"archive": self.dump(self.archive)}
