@@ -1,5 +1,6 @@
 """The slow time scale: which structure to tune next."""
 
+import functools
 import math
 import random
 from collections.abc import Callable, Sequence
@@ -166,15 +167,18 @@ class GrowingSearch(StructureSearch):
         return trial, self.encoding.structure(best.individual)
 
     def _lost(self, best: Trial) -> bool:
-        """Whether the opening, and each scale since, has left the best network worse than doing nothing.
+        """Whether the opening, and each scale since, has tuned networks that lose to doing nothing.
 
         Every structure can do nothing, so the step size is then to blame, and not a lack of neurons.
         """
         scales = self._counts["scales"]
         if self._counts["runs"] != 2 + scales or scales == len(_SCALES):
             return False
-        inert = self._inert(best, self._window)
-        return inert is not None and self._ranking.beats(inert, best, self.settings.tolerance)
+        if (inert := self._inert(best, self._window)) is None:
+            return False
+        beats = functools.partial(self._ranking.beats, tolerance=self.settings.tolerance)
+        tuned = next((trial for trial in ranked(self._trials) if trial.way == FRESH), best)
+        return beats(inert, tuned) and not beats(best, inert)  # The best may be an initial, inert genome.
 
 
 class _WeightSearch(StructureSearch):

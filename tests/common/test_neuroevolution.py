@@ -97,10 +97,10 @@ def test_smaller_differences_get_more_episodes(encoding):
     assert episodes(100) > 1.2 * episodes(0.001)
 
 
-def test_other_step_sizes_are_tried_while_nothing_beats_doing_nothing(encoding):
+def test_other_step_sizes_are_tried_while_tuning_loses_to_doing_nothing(encoding):
     def brittle(subject, seed):
         outputs = network(subject).predict(ROWS)[:, 0]
-        cost = np.mean((10 * outputs - WANTED) ** 2) if abs(outputs).max() < 0.4 else 10
+        cost = np.mean((10 * outputs - WANTED) ** 2) if abs(outputs).max() < 0.4 else 5 - np.tanh(outputs[0])
         return (cost + np.random.default_rng(seed).normal(0, 0.01),)
 
     (winner, *_), _ = drive(
