@@ -16,12 +16,14 @@ from ..devices.terms import Unsupported
 from ..netlist.deck import Corner
 from ..netlist.netlist import NOMINAL, Netlist
 from ..simulation.analysis import Analysis
+from ..simulation.choice import Simulator, for_deck
 from ..simulation.circuit import Circuit
 from ..simulation.equations import Equations, Names
 from ..simulation.fixture import Indices
 from ..simulation.pattern import join, root
 from ..simulation.system import Floats
 from .devices import CircuitSet
+from .sizes import make_legal
 from .tags import family_of
 
 
@@ -117,9 +119,7 @@ def spelt_design(genome: Sequence[str], dset: CircuitSet, leaks: bool = True) ->
     kit, arrays = dset.kit, (dset.conductance.table, dset.paths, dset.islands)
     kinds, pins, values, origins, nodes = _connect(*express(genome, dset), *arrays, kit.depth, leaks)
     for part, kind in enumerate(kinds.tolist() if dset.stepped else ()):
-        for at, size in enumerate(kit.components[kind].sizes):
-            if size.choices or size.whole:
-                values[part, at] = size.nearest(values[part, at])
+        make_legal(kit.components[kind], values[part])
     return Design(kinds, pins, values, nodes, None, origins)
 
 
@@ -183,6 +183,9 @@ class DecodedCircuit(Circuit):
     def netlist(self) -> Netlist:
         kit = self.dset.kit
         return kit.under(kit.netlist, self.design).extended(kit.elements(self.design))
+
+    def _chosen(self, simulator: Simulator) -> Simulator:
+        return for_deck(simulator, self.dset.kit, self.design)
 
     def equations(
         self, temps: Floats, corner: Corner = NOMINAL, analysis: Analysis | None = None

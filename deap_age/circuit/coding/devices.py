@@ -32,7 +32,7 @@ RESISTOR_TOKEN = "RESISTOR"
 def _parameters(each: Component, exact: bool) -> Iterator[Parameter]:
     for size in each.sizes:
         # Random letters align weakly, and so would start every capacitor at the bottom of its eight decades.
-        aligned = each.letter == "M" and not (size.choices or exact)
+        aligned = each.letter == "M" and not (size.listed or exact)
         reading: Literal["alignment", "digits"] = "alignment" if aligned else "digits"
         yield Parameter(size.name, size.low, size.high, reading)
 
@@ -81,7 +81,7 @@ class CircuitSet(DeviceSet):
         self.conductance = LogMap(MIN_SCORE, MIN_SCORE + steps, 1 / most, 1 / least, above=math.inf)
         paths = [(*each, *[-1] * (self.kit.width - len(each))) for each in self.kit.paths]
         self.paths, self.islands = np.array(paths, np.int64), np.array(self.kit.islands, np.int64)
-        self.stepped = any(size.choices or size.whole for each in components for size in each.sizes)
+        self.stepped = any(s.choices or s.steps or s.whole for each in components for s in each.sizes)
         """Whether decoding must round some sizes."""
         self._fixtures: dict[Any, Fixture | Unsupported] = {}
 

@@ -11,7 +11,7 @@ from ..devices.kit import Design
 from ..goals.schedule import Entry, Schedule, in_builds
 from ..goals.trial import Builds, Trial
 from ..goals.variation import Variation
-from ..simulation.circuit import Simulator
+from ..simulation.choice import Simulator
 from ..simulation.system import Floats
 from .limits import Limits, curves, measured
 

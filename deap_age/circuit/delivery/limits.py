@@ -9,7 +9,7 @@ from ..goals.datasheet import CHECKS, Datasheet
 from ..goals.goal import Goal
 from ..goals.schedule import Schedule, between_points, everything
 from ..goals.trial import Trial
-from ..simulation.circuit import Simulator
+from ..simulation.choice import Simulator
 from ..simulation.system import Floats
 
 

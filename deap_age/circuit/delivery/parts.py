@@ -47,7 +47,7 @@ def misfits(sheet: Datasheet, design: Design) -> Iterator[str]:
             yield f"{name} is none of the problem's devices"
         elif not in_range(component, values):
             yield f"{name} is outside its range"
-        elif (kind, 0) in allowed and not np.isclose(allowed[kind, 0], values[0], 1e-6, 0).any():
+        elif component.passive and not np.isclose(allowed.get((kind, 0), values), values[0], 1e-6, 0).any():
             yield f"{name} is not of the series {sheet.rules.series.get(component.passive)}"
 
 

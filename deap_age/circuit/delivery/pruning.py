@@ -11,7 +11,8 @@ from ..goals.errors import is_centred
 from ..goals.standing import Standing, standing
 from ..netlist.parts import Element
 from ..problem.specification import FAILED, Specification
-from ..simulation.circuit import Circuit, Simulator
+from ..simulation.choice import Simulator
+from ..simulation.circuit import Circuit
 from .limits import by_hits
 from .parts import misfits, rounded
 from .reduction import Reducer

@@ -10,7 +10,8 @@ from ..goals.series import SERIES
 from ..netlist.names import unknown
 from ..netlist.parts import Element
 from ..problem.specification import Specification
-from ..simulation.circuit import Circuit, Simulator
+from ..simulation.choice import Simulator
+from ..simulation.circuit import Circuit
 from .parts import excess, frozen
 from .reduction import Reducer, is_passive
 

@@ -14,7 +14,8 @@ from ..goals.schedule import everything
 from ..goals.trial import Builds
 from ..goals.variation import Variation
 from ..problem.specification import Score, Specification
-from ..simulation.circuit import Circuit, Simulator
+from ..simulation.choice import Simulator
+from ..simulation.circuit import Circuit
 from .builds import simulated, stated_curves
 from .limits import Limits
 

@@ -51,13 +51,25 @@ class Size(NamedTuple):
     choices: tuple[float, ...] = ()
     steps: tuple[float, ...] = ()
     """The widths of a MOSFET that have tables. Sizing passes between them by scaling, and ends on one."""
+    sampled: bool = False
+    """Whether the choices are only the lengths of a range that have tables, so that any other is legal."""
 
     @property
     def whole(self) -> bool:
-        return self.name == "m"
+        """Whether it counts devices. A range that holds no whole number cannot."""
+        return self.name == "m" and math.floor(self.high) >= self.low
+
+    @property
+    def listed(self) -> bool:
+        """Whether its user named the values that it can have."""
+        return bool(self.choices) and not self.sampled
+
+    def legal(self, value: float) -> float:
+        """The nearest value that its problem allows."""
+        return min(max(value, self.low), self.high) if self.sampled else self.nearest(value)
 
     def nearest(self, value: float) -> float:
-        """The nearest value that it can have."""
+        """The nearest value that a search gives it."""
         if self.choices:
             return min(self.choices, key=lambda choice: abs(math.log(choice / value)))
         if self.whole:

@@ -65,6 +65,7 @@ class Kit:
         self.netlist = self.on(bench.netlist)
         self.taken = {element.name.lower() for element in self.netlist.elements}
         self._bench_nodes = set(self.netlist.nodes)
+        self._sampled = any(size.sampled for each in devices for size in each.sizes)
         self.empty = self.pack([], [], [], len(self.ports))
         self._foreign: dict[str, int] = {}
         self.topology: Design | None = None
@@ -104,6 +105,16 @@ class Kit:
         if (fixed := self.topology) is None:
             return False
         return np.array_equal(design.kinds, fixed.kinds) and np.array_equal(design.pins, fixed.pins)
+
+    def lacks_tables(self, design: Design) -> bool:
+        """Whether a candidate has a length between those that have tables. A user's own circuit gets its."""
+        if not self._sampled or design.labels is not None:
+            return False
+        return any(
+            size.sampled and value not in size.choices
+            for kind, values in zip(design.kinds.tolist(), design.values.tolist(), strict=True)
+            for size, value in zip(self.components[kind].sizes, values, strict=False)
+        )
 
     def reserve(self, netlist: Netlist) -> None:
         """Keep the names of a design apart from those of a further bench."""
@@ -196,7 +207,7 @@ class Kit:
 
 def in_range(component: Component, values: Iterable[float]) -> bool:
     pairs = zip(component.sizes, values, strict=False)
-    return all(value > 0 and abs(size.nearest(value) / value - 1) <= _MARGIN for size, value in pairs)
+    return all(value > 0 and abs(size.legal(value) / value - 1) <= _MARGIN for size, value in pairs)
 
 
 def _as_component(element: Element, component: Component) -> tuple[list[str], list[float]] | None:

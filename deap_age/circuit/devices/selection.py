@@ -22,6 +22,8 @@ _BUILT_IN_WATTS = 0.25
 _POWER_MOSFET = replace(KINDS["M", "nmos"], pins=("d", "g", "s"), token="VMOS", sizes=("area", "m"), lot={})
 _TABLE_LENGTHS = 7
 """A range of lengths becomes so many choices where each needs a table."""
+_SPELT = 65
+"""The values of a range that a gene can spell by alignment, and so the lengths to choose those from."""
 _WIDTH_STEP = 1.8
 """The greatest ratio between two widths that have tables."""
 _DEFAULT_SIDE = 1e-4
@@ -161,10 +163,7 @@ def _sizes(part: Part, blank: Component, allowed: list[str]) -> tuple[tuple[Size
             fixed[key] = values[0]
         else:
             sizes.append(Size(key, values[0], values[-1], tuple(values)))
-    if any(
-        size.whole and (math.floor(size.high) < size.low or any(x % 1 for x in size.choices))
-        for size in sizes
-    ):
+    if any(size.name == "m" and any(x % 1 for x in size.choices) for size in sizes):
         raise ValueError(f"m of {name} counts devices, and must be able to take whole numbers")
     return tuple(sizes), fixed
 
@@ -220,7 +219,9 @@ def _for_tables(size: Size, wrapped: bool) -> Size:
     if size.choices or size.name not in ("w", "l"):
         return size
     if size.name == "l":
-        return size._replace(choices=_rounded(np.geomspace(size.low, size.high, _TABLE_LENGTHS).tolist()))
+        lengths = np.geomspace(size.low, size.high, _TABLE_LENGTHS if wrapped else _SPELT).tolist()
+        spelt = (lengths[round(at)] for at in np.linspace(0, len(lengths) - 1, _TABLE_LENGTHS))
+        return size._replace(choices=_rounded(lengths) if wrapped else tuple(spelt), sampled=True)
     # Halving the range again and again gives widths that a gene can also spell by alignment.
     halvings = math.ceil(math.log2(max(math.log(size.high / size.low, _WIDTH_STEP), 1)))
     steps = np.geomspace(size.low, size.high, 2**halvings + 1).tolist()

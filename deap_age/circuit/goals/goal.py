@@ -14,7 +14,8 @@ from ..netlist.bench import Testbench
 from ..netlist.expression import Call, Probe, parse_expression, walk
 from ..netlist.netlist import ROOM_TEMPERATURE
 from ..simulation.analysis import MAX_POINTS, Analysis, checked_temps, even_step
-from ..simulation.circuit import Circuit, Simulator
+from ..simulation.choice import Simulator
+from ..simulation.circuit import Circuit
 from ..simulation.result import Result
 from ..simulation.system import Floats
 from .curves import Curve, Sweep, describe, judged, quantity, sample

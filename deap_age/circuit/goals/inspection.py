@@ -13,6 +13,7 @@ from ..netlist.netlist import Netlist
 from ..netlist.parts import Element
 from ..simulation import embedded
 from ..simulation.analysis import Analysis
+from ..simulation.choice import for_deck
 from ..simulation.circuit import Circuit
 from ..simulation.embedded import Sweep
 from ..simulation.fixture import Mounted, reading
@@ -65,7 +66,7 @@ class Inspection:
         circuit = Circuit(self.sheet.kit.under(netlist, self.design).extended(parts))
         temps = self.analysis.values[:1] if self.analysis.source == "temp" else self.bench.temps[[number]]
         with reading():
-            return circuit.run(analysis, temps, "auto", corner)
+            return circuit.run(analysis, temps, for_deck("auto", self.sheet.kit, self.design), corner)
 
     def driven(self, variant: int, rise: float = 0.0, largest: float = np.inf) -> "Driven":
         """The bench with its sources steady at the analysis' first point, after a `rise` of so many seconds.

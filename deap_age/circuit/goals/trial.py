@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from deap_common.mistakes import unknown
-
 from ..devices.kit import Design
 from ..devices.terms import Unsupported
 from ..simulation import dc, embedded
 from ..simulation.adjoint import Request
-from ..simulation.circuit import Circuit, Simulator
+from ..simulation.choice import Simulator, for_deck, tries_embedded
+from ..simulation.circuit import Circuit
 from ..simulation.embedded import NO_GUESS, THOROUGH, Effort, Sweep
 from ..simulation.fixture import Fixture, Indices, Mounted, Refused, reading
 from ..simulation.system import Floats
@@ -87,15 +86,14 @@ class Trial:
             self._read()
 
     def _simulate(self, near: "Trial | None", simulator: Simulator) -> None:
-        if simulator == "auto" or simulator == "builtin":
+        if tries_embedded(simulator):
             try:
                 for group in self.schedule.groups.values():
                     self._embedded(group, near)
                 return
             except Unsupported as lack:
                 self.outcomes, self.mounted, self.obstacle, self.converged = [], {}, str(lack), True
-        elif isinstance(simulator, str) and simulator != "ngspice":
-            raise ValueError(unknown("simulator", simulator, ["auto", "builtin", "ngspice"]))
+        simulator = for_deck(simulator, self.schedule.sheet.kit, self.design)
         for group in self.schedule.groups.values():
             self._by_netlist(group, simulator)
 

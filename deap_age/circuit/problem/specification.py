@@ -31,7 +31,8 @@ from ..goals.vetting import check_bench, check_devices, check_topology
 from ..netlist.bench import Testbench
 from ..netlist.netlist import Netlist
 from ..netlist.parts import Element
-from ..simulation.circuit import Circuit, Simulator
+from ..simulation.choice import Simulator
+from ..simulation.circuit import Circuit
 from ..simulation.fixture import anchors
 from ..simulation.ngspice.simulator import Ngspice
 from ..simulation.system import Floats
@@ -143,6 +144,20 @@ class Specification:
                     found[kind, at] = np.unique([size.nearest(step) for step in steps])
         return found
 
+    @cached_property
+    def _binding(self) -> Grids:
+        """The `grids` that a genome is held to.
+
+        A transistor that is all ranges keeps its sizes between the tables', until a mutation sizes it.
+        """
+        kit = self.dset.kit
+        free = [not (kit.topology or any(size.listed for size in each.sizes)) for each in kit.components]
+        return {
+            (kind, at): grid
+            for (kind, at), grid in self.grids.items()
+            if not (free[kind] and ((size := kit.components[kind].sizes[at]).steps or size.sampled))
+        }
+
     def check(self) -> None:
         """Raise ValueError if a bench cannot simulate, or a device cannot be read. This also fills tables."""
         for bench in dict.fromkeys(self.sheet.homes):
@@ -198,7 +213,7 @@ class Specification:
     def built(self, genome: Sequence[str]) -> Design:
         """A genome's design as it is built: sizes matched and from their series, and no needless leak."""
         design = decode_design(genome, self.dset, roles(self.sheet).needs_paths)
-        return nearest(with_families(design, genome, self.dset), self.grids)
+        return nearest(with_families(design, genome, self.dset), self._binding)
 
     def shown(self, trial: Trial) -> Floats:
         """What a trial on `schedule` measured, laid out like `lower`."""

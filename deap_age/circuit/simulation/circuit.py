@@ -1,11 +1,11 @@
-"""A circuit, and the one choice of simulator for it."""
+"""A netlist that can be simulated."""
 
 import os
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,13 +18,11 @@ from ..netlist.netlist import NOMINAL, Netlist
 from ..netlist.reading import parse, read_netlist
 from . import embedded, poles
 from .analysis import Analysis, checked_temps
+from .choice import Simulator, embedded_answer, ngspice_of
 from .equations import Equations
 from .ngspice.process import ngspice_installed
-from .ngspice.simulator import Ngspice
 from .result import Noise, Result
 from .system import Floats
-
-Simulator = Literal["auto", "builtin", "ngspice"] | Ngspice
 
 
 class Circuit:
@@ -134,7 +132,7 @@ class Circuit:
         self, analysis: Analysis, temps: Floats, simulator: Simulator = "auto", corner: Corner = NOMINAL
     ) -> Result:
         """Run an analysis that was prepared once, such as a goal's, at an array of temperatures."""
-        return self._tried(analysis, temps, simulator, corner) or _ngspice(simulator).run(
+        return self._tried(analysis, temps, simulator, corner) or ngspice_of(simulator).run(
             self.netlist, analysis, temps, corner
         )
 
@@ -148,23 +146,21 @@ class Circuit:
         """Run several analyses, for which ngspice loads the deck once."""
         found = [self._tried(analysis, temps, simulator, corner) for analysis in analyses]
         left = [analysis for analysis, result in zip(analyses, found, strict=True) if result is None]
-        rest = iter(_ngspice(simulator).run_all(self.netlist, left, temps, corner) if left else ())
+        rest = iter(ngspice_of(simulator).run_all(self.netlist, left, temps, corner) if left else ())
         return [result or next(rest) for result in found]
 
     def _tried(
         self, analysis: Analysis, temps: Floats, simulator: Simulator, corner: Corner
     ) -> Result | None:
         """The embedded simulator's result, unless the answer is to come from ngspice."""
-        if simulator != "auto" and simulator != "builtin":
-            return None
-        try:
-            result = _embedded(self.equations(temps, corner, analysis), analysis)
-        except Unsupported as lack:
-            if simulator == "builtin":
-                raise Unsupported(f"the embedded simulator lacks {lack}; use ngspice") from None
-            return None
-        doubtful = not result.converged and simulator == "auto" and self._insists and ngspice_installed()
-        return None if doubtful else result
+        result = embedded_answer(
+            self._chosen(simulator), lambda: _embedded(self.equations(temps, corner, analysis), analysis)
+        )
+        failed = result is not None and not result.converged
+        return None if failed and simulator == "auto" and self._insists and ngspice_installed() else result
+
+    def _chosen(self, simulator: Simulator) -> Simulator:
+        return simulator
 
     def equations(
         self, temps: Floats, corner: Corner = NOMINAL, analysis: Analysis | None = None
@@ -197,14 +193,6 @@ class UserCircuit(Circuit):
     """A search meets many circuits with no solution, but a user's own deck is worth a second opinion."""
 
     _insists = True
-
-
-def _ngspice(simulator: Simulator) -> Ngspice:
-    if isinstance(simulator, Ngspice):
-        return simulator
-    if simulator not in ("auto", "ngspice"):
-        raise ValueError(f"unknown simulator {simulator!r}; choose from auto, builtin and ngspice")
-    return Ngspice()
 
 
 def _embedded(equations: Equations, analysis: Analysis) -> Result:

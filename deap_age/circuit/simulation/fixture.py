@@ -326,6 +326,8 @@ class Fixture:
             numbers = self._plain.take(design.kinds)
             if all(numbers.tolist()):
                 return numbers
+        if self.kit.lacks_tables(design):
+            raise Unsupported("a table for each length of a range")
         return np.array([*map(self.template, design.kinds.tolist(), design.values.tolist())], np.int32)
 
     @cached_property
