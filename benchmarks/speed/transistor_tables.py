@@ -12,7 +12,7 @@ import numpy as np
 from timing import Row, best_times
 
 from deap_age.circuit import Circuit
-from deap_age.circuit.devices.tables import ROWS, look_up
+from deap_age.circuit.devices.table_reading import ROWS, look_up
 from deap_age.circuit.simulation import foundry
 from deap_common.kernels import kernel
 

@@ -223,13 +223,17 @@ def test_models_without_charges_run_embedded_at_dc_unless_the_deck_has_options(n
         assert option[:4] in problem(f"{bench}\n.options {option}", "in out 0", [device], spec.goals).obstacle
 
 
-def test_a_tabulated_transistor_is_built_with_a_width_that_has_a_table(ngspice):
+def test_a_built_transistor_is_never_scaled_from_the_table_of_another_width(ngspice):
     bench = "V1 in 0 1.2\nRL out 0 10k\n.model narrow nmos level=3 vto=0.4 tox=20n delta=2"
     device = Part("narrow", {"w": (1e-6, 1.7e-6)}, {"l": 2e-6}, {"b": "0"})
     spec = problem(bench, "in out 0", [device], [("op", "v(out)", 1)])
     genome = encode(circuit("M1 in in out 0 narrow w=1.4u l=2u\n.model narrow nmos"), spec.dset)
     built = spec.circuit(spec.built(genome))
-    assert spec.parts(built)[0].params["w"] == 1.7e-6
+    assert spec.parts(built)[0].params["w"] == pytest.approx(1.4e-6, rel=0.005)
+    assert spec.observe(built) == spec.observe(built, "ngspice")
+    mutSize(genome, spec, 20)
+    built = spec.circuit(spec.built(genome))
+    assert spec.parts(built)[0].params["w"] in (1e-6, 1.7e-6) and built.op().simulator == "builtin"
     assert spec.observe(built) == pytest.approx(spec.observe(built, "ngspice"), rel=2e-3)
 
 

@@ -6,6 +6,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import deap_age as age
+from circuit import small_problems
 from deap_age.circuit import (
     Circuit,
     Goal,
@@ -15,6 +16,7 @@ from deap_age.circuit import (
     Testbench,
     confirm,
     decode,
+    deliver,
     device_set,
     finish,
     plot_goal,
@@ -164,3 +166,13 @@ def test_snapping_keeps_the_limits_of_devices(limit):
     spec = problem(goal, devices=[Part("C", limit=limit)])
     snapped = snap(exact, spec, "E6")
     assert len(spec.parts(snapped)) <= limit and (limit < 4 or spec.hits(spec.observe(snapped)) == 1)
+
+
+def test_a_circuit_that_is_given_without_its_bench_is_delivered_on_it():
+    bench, goal = ".param load=1meg\nVcc vcc 0 9\nRL out 0 {load}", ("op", "v(out)", 4.5)
+    spec = small_problems.problem(
+        bench, "vcc out 0", [], [goal], corners={"load": [2e6, 3e6]}, exact_parts=True
+    )
+    files = deliver(small_problems.circuit("R1 vcc out 1k\nR2 out 0 1k"), spec).files
+    for name in ("best.cir", "unpruned.cir"):
+        assert Circuit.from_spice(files[name]).op().voltage("out") == pytest.approx(9 / (2 + 1e3 / 2e6))

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from deap_age.circuit import Circuit, NgspiceMissing
-from deap_age.circuit.devices.tables import ROWS, TABLE_TYPE, look_up
+from deap_age.circuit.devices.table_reading import ROWS, look_up
+from deap_age.circuit.devices.tables import TABLE_TYPE
 from deap_age.circuit.netlist.flat import Instance
 from deap_age.circuit.netlist.parts import Model, written_settings
 from deap_age.circuit.simulation import foundry

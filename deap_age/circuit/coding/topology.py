@@ -10,6 +10,7 @@ from deap_common.mistakes import SettingError, setting, unknown
 from ..devices.components import Component, Size
 from ..devices.kit import Design, Kit, Labels
 from ..devices.selection import as_it_is
+from ..netlist.groups import Groups
 from ..netlist.netlist import Netlist
 from ..netlist.parts import Element
 from ..simulation.circuit import Circuit
@@ -75,11 +76,8 @@ def _numbers(names: Sequence[str], parts: Sequence[Element]) -> list[int]:
 
 def _leaders(count: int, groups: Sequence[Sequence[int]]) -> list[int]:
     """For each part, the first that is matched to it, directly or through others."""
-    leaders = list(range(count))
-    for group in groups:
-        joined = {leaders[at] for at in group}
-        leaders = [min(joined) if leader in joined else leader for leader in leaders]
-    return leaders
+    matched, firsts = Groups(groups), dict[int, int]()
+    return [firsts.setdefault(matched.root(part), part) for part in range(count)]
 
 
 def _with_leaders(design: Design, leaders: list[int]) -> Design:

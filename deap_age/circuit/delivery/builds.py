@@ -20,8 +20,8 @@ _SEED = 2_000_003
 """Not that of the builds which a search sees."""
 _BATCH, _BATCH_POINTS = 100, 400_000
 """The most builds and points in one simulation. They bound its memory, and the wait for an interrupt."""
-_KEPT = 200
-"""The builds whose whole curves are kept."""
+_KEPT, _LEAST_KEPT, _KEPT_POINTS = 200, 20, 2_000_000
+"""The builds whose whole curves are kept, unless those would have more points."""
 _MARGINAL, _MARGINAL_OSCILLATORS = 8, 48
 """The builds that ngspice always simulates. Its integrator misreads an oscillator in some builds only."""
 _DOUBT = 2.0
@@ -82,6 +82,15 @@ def stated_curves(limits: Limits, trial: Trial, count: int) -> Floats:
     return np.hstack([each.reshape(count, -1) for each in curves(trial)[: len(limits.sheet.goals)]])
 
 
+def kept_builds(limits: Limits) -> int:
+    """How many builds' curves to keep for a plot."""
+    sheet = limits.sheet
+    points = sum(
+        len(cases) * goal.lower.shape[1] for goal, cases in zip(sheet.goals, sheet.cases, strict=True)
+    )
+    return min(max(_KEPT_POINTS // points, _LEAST_KEPT), _KEPT)
+
+
 class _Sample:
     """Some builds of a design, and the slack [goal] of those that ngspice has simulated."""
 
@@ -91,6 +100,7 @@ class _Sample:
         self.builds = Builds(variation, variation.draw(design, count, _SEED))
         self.confirmed: dict[int, Floats] = {}
         self.curves: dict[int, Floats] = {}
+        self.kept = kept_builds(limits)
 
     def run(self, numbers: list[int], simulator: Simulator, offsets: Floats | float = 0.0) -> Floats:
         """The slack [build, goal] of some builds."""
@@ -99,7 +109,7 @@ class _Sample:
         for values, trial in simulated(limits, limits.entries, self.design, builds, simulator):
             own, done = numbers[done : done + len(values)], done + len(values)
             slack.append(limits.by_goal(values + offsets))
-            if min(own) < _KEPT:
+            if min(own) < self.kept:
                 self.curves |= zip(own, stated_curves(limits, trial, len(own)), strict=True)
         return np.vstack(slack)
 
@@ -109,7 +119,7 @@ class _Sample:
         return np.array([self.confirmed[number] for number in numbers])
 
     def result(self, slack: Floats) -> Yield:
-        values = np.array([self.curves[number] for number in range(min(len(slack), _KEPT))])
+        values = np.array([self.curves[number] for number in range(min(len(slack), self.kept))])
         return Yield(slack >= 0, sum(number < len(slack) for number in self.confirmed), values)
 
     def from_ngspice(self) -> Yield:
@@ -154,9 +164,7 @@ def estimate(limits: Limits, design: Design, offsets: Floats | None, count: int 
     slack = np.clip(slack, -1e9, 1e9)
     deviations = slack[solved].std(axis=0) + 1e-9 if solved.any() else 1.0
     nearest = np.argsort(np.abs((slack / deviations).min(axis=1)), kind="stable")
-    oscillates = any(
-        "frequency" in goal.measure.text and goal.analysis.kind == "tran" for goal in limits.sheet.goals
-    )
+    oscillates = any(goal.oscillates for goal in limits.sheet.goals)
     wanted = nearest[: _MARGINAL_OSCILLATORS if oscillates else _MARGINAL].tolist()
     error, final = np.zeros(slack.shape[1]), slack.copy()
     while wanted:

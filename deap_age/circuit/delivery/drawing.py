@@ -1,5 +1,6 @@
 """The schematic of a design on its bench, at a corner that it is judged at."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,26 +9,38 @@ import numpy as np
 from ..design.roles import roles
 from ..devices.kit import Design
 from ..goals.datasheet import Datasheet
+from ..netlist.names import GROUND
 from ..netlist.parts import Element
 from ..simulation.analysis import Analysis
 from ..simulation.circuit import UserCircuit
 from .wording import corner_name
+
+_BENCH_PARTS = 100
+"""More would bury the design."""
 
 
 def typical_corner(sheet: Datasheet) -> int:
     """The corner of the first goal's bench that lies nearest to the middle of them all."""
     corners = sheet.benches[sheet.homes[0]].corners
     cases = sheet.cases[0]
+    taken = {key: list(dict.fromkeys(corners[each][key] for each in cases)) for key in corners[cases[0]]}
 
     def distance(case: int) -> float:
         total = 0.0
         for key, value in corners[case].items():
-            values = list(dict.fromkeys(corners[each][key] for each in cases))
+            values = taken[key]
             middle = 27 if key == "temp" else values[0] if key == "lib" else sorted(values)[len(values) // 2]
             total += abs(value - middle) / 1e3 if key == "temp" else value != middle
         return total
 
     return min(cases, key=distance)
+
+
+def _shown(bench: Sequence[Element], parts: Sequence[Element]) -> Sequence[Element]:
+    """A bench's elements. Of a large one, only those that touch the design, if even they fit."""
+    nodes = {node for part in parts for node in part.nodes} - {GROUND}
+    near = [each for each in bench if not nodes.isdisjoint(each.nodes)]
+    return next((each for each in (bench, near) if len(each) <= _BENCH_PARTS), ())
 
 
 def draw_design(sheet: Datasheet, design: Design, ax: Any = None) -> Any:
@@ -42,7 +55,7 @@ def draw_design(sheet: Datasheet, design: Design, ax: Any = None) -> Any:
     values = {each.name: each.params.get("value") for each in bench.netlist.flatten(corner).instances}
     fixed = [
         replace(each, value=values.get(each.name.lower(), each.value)) if each.kind in "RCLVI" else each
-        for each in bench.netlist.elements
+        for each in _shown(bench.netlist.elements, parts)
     ]
     kinds = dict(zip((part.name for part in parts), design.kinds.tolist(), strict=True))
 

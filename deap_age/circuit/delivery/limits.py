@@ -67,8 +67,10 @@ class Limits:
 
     def by_goal(self, values: Floats) -> Floats:
         """The least slack [..., goal]."""
-        slack = self.slack(values)
-        return np.stack([slack[..., self.goals == n].min(axis=-1) for n in range(len(self.sheet.goals))], -1)
+        slack, least = self.slack(values), np.full((*values.shape[:-1], len(self.sheet.goals)), np.inf)
+        for entry, rows in zip(self.entries, self.schedule.rows, strict=True):
+            least[..., entry.number] = np.minimum(least[..., entry.number], slack[..., rows].min(axis=-1))
+        return least
 
     def place(self, row: int) -> tuple[int, int, int]:
         """A row's entry, its case, and its place among the entry's judged points."""

@@ -1,5 +1,6 @@
 """Pictures of how a circuit meets its goals."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -13,6 +14,8 @@ from .wording import PREFIXED, axis
 _WANTED, _LIMIT = "#cfe8cf", "#3a7d3a"
 _NAMED_CURVES, _NAMED_TICKS = 10, 32
 """The most corners that a legend, and an axis, can name."""
+_STRETCHES = 1000
+"""More than a plot has pixels across."""
 
 
 class _Chart(NamedTuple):
@@ -76,14 +79,42 @@ def _by_corner(ax: Any, chart: _Chart, names: Sequence[str], extent: tuple[float
     ax.set_xlim(-0.5, len(x) - 0.5)
 
 
+def _telling(chart: _Chart) -> Any:
+    """The points to draw. Of a long sweep, they are the extremes of each stretch, and where limits end."""
+    count = chart.measured.shape[1]
+    if count <= 4 * _STRETCHES:
+        return slice(None)
+    # Short stretches come first, as a logarithmic axis spreads them out.
+    edges = np.unique([0, *np.geomspace(1, count, _STRETCHES), *np.linspace(0, count, _STRETCHES)]).astype(
+        int
+    )
+    lines = [chart.measured, np.maximum(chart.lower - chart.measured, chart.measured - chart.upper)]
+    lines += [] if chart.band is None else [chart.band.reshape(-1, count)]
+    peaks = np.nan_to_num(
+        [sign * extreme(each, axis=0) for each in lines for sign, extreme in ((1, np.max), (-1, np.min))]
+    )
+    found = [
+        start + peaks[:, start:end].argmax(axis=1) for start, end in itertools.pairwise(np.unique(edges))
+    ]
+    ends = np.flatnonzero(np.diff(np.isfinite([chart.lower, chart.upper])).any(axis=(0, 1)))
+    return np.unique(np.concatenate([[0, count - 1], ends, ends + 1, *found]))
+
+
 def _over_sweep(
     ax: Any, goal: Goal, chart: _Chart, names: Sequence[str], extent: tuple[float, float]
 ) -> None:
     """A curve for each corner."""
     from matplotlib import colormaps, ticker
+    from matplotlib.collections import LineCollection
 
-    x, count = goal.analysis.values, len(chart.measured)
-    for at in np.unique(np.hstack([chart.lower, chart.upper]), axis=0, return_index=True)[1]:
+    shown, count = _telling(chart), len(chart.measured)
+    x, chart = (
+        goal.analysis.values[shown],
+        _Chart._make(each if each is None else each[..., shown] for each in chart),
+    )
+    for at in {
+        limits.tobytes(): at for at, limits in enumerate(np.hstack([chart.lower, chart.upper]))
+    }.values():
         limited = np.isfinite(chart.lower[at]) | np.isfinite(chart.upper[at])
         low, high = np.clip([chart.lower[at], chart.upper[at]], *extent)
         if limited.any():
@@ -99,9 +130,14 @@ def _over_sweep(
         least, most = chart.band[0].min(axis=0), chart.band[1].max(axis=0)
         ax.fill_between(x, least, most, color="0.4", alpha=0.25, linewidth=0, label="builds")
     colours = colormaps["plasma"](np.linspace(0, 0.8, count)) if count > 1 else ["C0"]
-    for row, name, colour in zip(chart.measured, names, colours, strict=True):
-        label = f"{count} corners" if count > _NAMED_CURVES else name if count > 1 else "circuit"
-        ax.plot(x, row, color=colour, label=label, linewidth=1.5 if count <= _NAMED_CURVES else 0.8)
+    if count > _NAMED_CURVES:
+        curves: Any = np.stack(np.broadcast_arrays(x, chart.measured), axis=-1)
+        ax.add_collection(
+            LineCollection(curves, colors=colours, linewidths=0.8, label=f"{count} corners", zorder=2)
+        )
+    else:
+        for row, name, colour in zip(chart.measured, names, colours, strict=True):
+            ax.plot(x, row, color=colour, label=name if count > 1 else "circuit", linewidth=1.5)
     if (missed := chart.missed).any():
         ax.plot(
             np.broadcast_to(x, missed.shape)[missed], chart.measured[missed], "x", color="C3", label="miss"

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..devices.kit import Design
-from ..devices.wiring import floating, short_circuit
+from ..devices.wiring import short_circuit
 from ..goals.errors import is_centred
 from ..goals.standing import Standing, standing
 from ..netlist.parts import Element
@@ -85,10 +85,16 @@ def _fewer(circuit: Circuit, standard: _Standard) -> list[Element]:
     reducer, parts = Reducer(spec.dset), spec.parts(circuit)
     tried: set[tuple[str, ...]] = set()
 
+    kit = spec.dset.kit
+    loops = [part for part in kit.netlist.flatten().instances if part.kind in "VL"]
+
     def flaws(trial: list[Element]) -> tuple[int, int]:
-        edited = spec.with_parts(circuit, trial)
-        instances, design = edited.netlist.flatten().instances, spec.design(edited)
-        return len(floating(instances)) + bool(short_circuit(instances)), len([*misfits(spec.sheet, design)])
+        design = spec.design(spec.with_parts(circuit, trial))
+        counts = [len(kit.components[kind].terminals) for kind in design.kinds.tolist()]
+        pins = [row[:count] for row, count in zip(design.pins.tolist(), counts, strict=True)]
+        floating = kit.floating(zip(design.kinds.tolist(), pins, strict=True))
+        own = [each for part in trial for each in circuit.netlist.flatten_part(part).instances]
+        return len(floating) + bool(short_circuit([*loops, *own])), len([*misfits(spec.sheet, design)])
 
     present, original = flaws(parts), parts
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from ..coding.devices import CircuitSet
-from ..devices.wiring import Groups
+from ..netlist.groups import Groups
 from ..netlist.names import GROUND
 from ..netlist.parts import Element
 
@@ -49,7 +49,7 @@ class Reducer:
         """Drop parts with both ends on one node, loose ends, and whatever touches the bench at one node."""
         kept = [part for part in parts if len(set(part.nodes)) != 1]
         while True:
-            groups, touching = Groups(), self._touching(kept)
+            groups, touching = Groups[str](), self._touching(kept)
             for part in kept:
                 groups.join([f" {part.name}", *(node for node in part.nodes if node in touching)])
             reach: dict[str, set[str]] = defaultdict(set)

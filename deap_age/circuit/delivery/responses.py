@@ -10,20 +10,14 @@ import numpy as np
 
 from ..devices.kit import Design
 from ..goals.datasheet import Datasheet
+from ..goals.measure_functions import FUNCTIONS
 from ..goals.schedule import Entry, Schedule
 from ..goals.trial import Trial
 from .limits import curves
 from .plots import plot_goal
 from .wording import corner_name
 
-_GAIN, _PHASE, _WAVE = "db({})", "phase({})", "{}"
-_BEHIND = {
-    **dict.fromkeys(("unity_frequency", "bandwidth"), (_GAIN,)),
-    **dict.fromkeys(("phase_margin", "gain_margin"), (_GAIN, _PHASE)),
-    **dict.fromkeys(
-        ("overshoot", "settling_time", "slew_rate", "frequency", "thd", "pp", "crossing"), (_WAVE,)
-    ),
-}
+_BEHIND = {name: each.behind for name, each in FUNCTIONS.items() if each.behind}
 _CALL = re.compile(rf"(?i)\b({'|'.join(_BEHIND)})\s*\(")
 
 

@@ -17,10 +17,11 @@ from ..goals.errors import is_centred
 from ..problem.file import ProblemFile
 from ..problem.specification import Specification
 from ..simulation.circuit import Circuit
+from .builds import kept_builds
 from .choice import choose, finish, finish_front
 from .decks import library
 from .drawing import draw_design
-from .limits import by_hits
+from .limits import Limits, by_hits
 from .plots import plot_front, plot_goal
 from .policy import candidates, winner
 from .responses import responses
@@ -124,7 +125,8 @@ def _spread(verdict: Verdict) -> Spread | None:
     spec = verdict.spec
     if verdict.builds is not None:
         return Spread.of(spec, spec.rules.part_tolerance, verdict.builds.values)
-    return spread(verdict.circuit, spec, spec.rules.part_tolerance) if by_hits(spec.sheet) else None
+    count = kept_builds(Limits.of(spec.sheet))
+    return spread(verdict.circuit, spec, spec.rules.part_tolerance, count) if by_hits(spec.sheet) else None
 
 
 def _goal_figures(verdict: Verdict) -> dict[str, Any]:

@@ -219,29 +219,6 @@ class Draft:
 
     # The result
 
-    def _floating(self) -> set[int]:
-        """The nodes with no DC path to ground."""
-        islands, paths = self.kit.islands, self.kit.paths
-        grounded = {port for port, island in enumerate(islands) if not island}
-        links = [(port, island - 1) for port, island in enumerate(islands) if island]
-        for part in self.parts:
-            nodes = part.nodes
-            links += [
-                (node, nodes[partner] if partner >= 0 else -1)
-                for node, partner in zip(nodes, paths[part.kind], strict=False)
-            ]
-        grounded.add(-1)
-        while True:
-            waiting = []
-            for link in links:
-                if link[0] in grounded or link[1] in grounded:
-                    grounded.update(link)
-                else:
-                    waiting.append(link)
-            if len(waiting) in (0, len(links)):
-                return {node for link in waiting for node in link}
-            links = waiting
-
     def _combine(self, one: Placed, other: Placed, admittance: float) -> bool:
         """Let one passive do the work of two, if its range allows."""
         value = admittance if one.component.passive == "C" else 1 / admittance
@@ -286,7 +263,8 @@ class Draft:
         """
         while self.kit.topology is None and self._simplify():
             pass
-        if self.roles.needs_paths and self.kit.topology is None and (floating := self._floating()):
+        wired = self.roles.needs_paths and self.kit.topology is None
+        if wired and (floating := self.kit.floating([(part.kind, part.nodes) for part in self.parts])):
             if not by_force:
                 return None
             if len(kept := [part for part in self.parts if floating.isdisjoint(part.nodes)]) < len(

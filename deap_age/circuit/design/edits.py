@@ -1,8 +1,9 @@
-"""Moves that change one part of a design. A move edits a draft, and returns whether it could."""
+"""Moves that change one part of a design."""
 
 import random
 
 from .draft import Draft, Placed, new_family, scatter
+from .move import move
 
 
 def _devices(draft: Draft) -> list[Placed]:
@@ -26,10 +27,12 @@ def _new_device(draft: Draft, nodes: list[int]) -> bool:
     return bool(draft.passive(kind, *nodes) if component.passive else draft.add(kind, nodes))
 
 
+@move(3)
 def add_device(draft: Draft) -> bool:
     return _new_device(draft, [])
 
 
+@move(2)
 def add_passive(draft: Draft) -> bool:
     """Join two nodes by a resistor, a capacitor or an inductor, or by two of them in series."""
     a, b, kinds = draft.any_node(), draft.any_node(), draft.passives()
@@ -42,6 +45,7 @@ def add_passive(draft: Draft) -> bool:
     return a != b
 
 
+@move(2)
 def insert_device(draft: Draft) -> bool:
     """Put a new device in series with a terminal."""
     if not draft.parts:
@@ -53,6 +57,7 @@ def insert_device(draft: Draft) -> bool:
     return _new_device(draft, [near, nodes[at], *third])
 
 
+@move(1)
 def duplicate(draft: Draft) -> bool:
     """Copy a device, or two that share a node, with the nodes that are theirs alone, and vary the copy."""
     if not (devices := _devices(draft)):
@@ -74,16 +79,7 @@ def duplicate(draft: Draft) -> bool:
     return True
 
 
-def remove_part(draft: Draft) -> bool:
-    """Take a part out, leaving its place open or shorted."""
-    if not draft.parts:
-        return False
-    nodes = draft.parts.pop(random.randrange(len(draft.parts))).nodes
-    if len(nodes) > 1 and random.random() < 0.45:
-        draft.merge(*(random.sample(nodes, 2) if random.random() < 0.3 else (nodes[0], nodes[:3][-1])))
-    return True
-
-
+@move(1.5)
 def replace_part(draft: Draft) -> bool:
     """Put another device, or the same one turned round, on a part's nodes."""
     if not draft.parts:
@@ -94,6 +90,18 @@ def replace_part(draft: Draft) -> bool:
     return _new_device(draft, nodes)
 
 
+@move(5, shrinks=True)
+def remove_part(draft: Draft) -> bool:
+    """Take a part out, leaving its place open or shorted."""
+    if not draft.parts:
+        return False
+    nodes = draft.parts.pop(random.randrange(len(draft.parts))).nodes
+    if len(nodes) > 1 and random.random() < 0.45:
+        draft.merge(*(random.sample(nodes, 2) if random.random() < 0.3 else (nodes[0], nodes[:3][-1])))
+    return True
+
+
+@move(2.5)
 def move_terminal(draft: Draft) -> bool:
     if not draft.parts:
         return False
@@ -102,6 +110,7 @@ def move_terminal(draft: Draft) -> bool:
     return True
 
 
+@move(1.5)
 def split_node(draft: Draft) -> bool:
     """Put a resistor in series with a terminal, which may take some of its node's resistors along."""
     if not draft.parts:
@@ -117,6 +126,7 @@ def split_node(draft: Draft) -> bool:
     return True
 
 
+@move(0.5, resizing=1)
 def shake(draft: Draft) -> bool:
     """Change some sizes by large factors."""
     for part in draft.parts:
@@ -126,6 +136,7 @@ def shake(draft: Draft) -> bool:
     return any(part.values for part in draft.parts)
 
 
+@move(8, resizing=4)
 def choose_again(draft: Draft) -> bool:
     """Give a size that has choices, and so no derivative, another one. A width may keep its ratio to it."""
     options = [
@@ -156,6 +167,7 @@ def choose_again(draft: Draft) -> bool:
     return True
 
 
+@move(0.5)
 def unmatch(draft: Draft) -> bool:
     """Let a matched size go its own way."""
     sizes = [(part, at) for part in draft.parts for at in range(len(part.values))]

@@ -1,38 +1,19 @@
-"""The structural moves, and how often each is drawn. To add one, write it and name it here."""
+"""The structural moves. To add one, write it under `@move` in `stages`, `networks` or `edits`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from . import edits, networks, stages
-from .draft import Draft
+from .move import TRAITS, Move
 
-Move = Callable[[Draft], bool]
+__all__ = ["MOVES", "RESIZING", "SHRINKING", "Move"]
 
-MOVES: Mapping[Move, float] = {
-    stages.add_stages: 10,
-    stages.add_pair: 2,
-    stages.add_mirror: 2,
-    stages.add_cascode: 1,
-    stages.add_switch: 1,
-    stages.exchange_inputs: 0.2,
-    networks.add_section: 3,
-    networks.add_resonator: 6,
-    networks.add_amplifier: 10,
-    networks.repeat: 1,
-    edits.add_device: 3,
-    edits.add_passive: 2,
-    edits.insert_device: 2,
-    edits.duplicate: 1,
-    edits.replace_part: 1.5,
-    edits.remove_part: 5,
-    edits.move_terminal: 2.5,
-    edits.split_node: 1.5,
-    edits.shake: 0.5,
-    edits.choose_again: 8,
-    edits.unmatch: 0.5,
-}
+_ALL = [each for home in (stages, networks, edits) for each in TRAITS if each.__module__ == home.__name__]
+"""In an order that does not depend on that of the imports, since a seed fixes a run."""
+
+MOVES: Mapping[Move, float] = {each: TRAITS[each].weight for each in _ALL}
 """Each move's weight. One that has no device to work with is drawn again."""
 
-RESIZING: Mapping[Move, float] = {edits.shake: 1, edits.choose_again: 4}
+RESIZING: Mapping[Move, float] = {each: TRAITS[each].resizing for each in _ALL if TRAITS[each].resizing}
 """The moves that keep a topology."""
 
-SHRINKING = (edits.remove_part,)
+SHRINKING = tuple(each for each in _ALL if TRAITS[each].shrinks)

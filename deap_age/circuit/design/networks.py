@@ -4,6 +4,7 @@ import math
 import random
 
 from .draft import Draft, scatter
+from .move import move
 from .stages import gap
 
 
@@ -23,6 +24,7 @@ def _any_hertz(draft: Draft) -> float | None:
     return random.choice(draft.roles.hertz) if draft.roles.hertz else None
 
 
+@move(3)
 def add_section(draft: Draft) -> bool:
     """Lengthen a ladder by one section."""
     if len(draft.passives()) < 2:
@@ -32,6 +34,7 @@ def add_section(draft: Draft) -> bool:
     return True
 
 
+@move(6)
 def add_resonator(draft: Draft) -> bool:
     """Add tuned circuits: one in the signal's path, one across it, or both, or one behind a coupling part."""
     coils, capacitors = draft.passives("L"), draft.passives("C")
@@ -59,22 +62,7 @@ def add_resonator(draft: Draft) -> bool:
     return True
 
 
-def repeat(draft: Draft) -> bool:
-    """Follow the whole circuit with a copy of itself, as filters and amplifiers are cascaded."""
-    sink = random.choice(draft.roles.outputs)
-    sources = [port for port in draft.roles.signals if port != sink]
-    if not (sources and 0 < 2 * len(draft.parts) <= draft.sheet.rules.max_parts + 2):
-        return False
-    source, between, spread = random.choice(sources), draft.cut(sink), random.choice((0.03, 0.3))
-    twins = {node: draft.new_node(draft.level(node)) for node in draft.inner_nodes()} | {
-        source: between,
-        between: sink,
-    }
-    for part in draft.parts[:]:
-        draft.add_twin(part, [twins.get(node, node) for node in part.nodes], scatter(spread))
-    return True
-
-
+@move(10)
 def add_amplifier(draft: Draft) -> bool:
     """Add an op-amp with feedback, after up to two sections that return to ground or to its output."""
     if not (kinds := [kind for kind in draft.kinds() if kind in draft.roles.amplifiers]):
@@ -97,4 +85,21 @@ def add_amplifier(draft: Draft) -> bool:
     minus, kind = sink if shape == "follower" else divider(far), random.choice(kinds)
     places = dict(zip(draft.roles.amplifiers[kind], (plus, minus, sink), strict=True))
     draft.add(kind, [places[terminal] for terminal in range(3)])
+    return True
+
+
+@move(1)
+def repeat(draft: Draft) -> bool:
+    """Follow the whole circuit with a copy of itself, as filters and amplifiers are cascaded."""
+    sink = random.choice(draft.roles.outputs)
+    sources = [port for port in draft.roles.signals if port != sink]
+    if not (sources and 0 < 2 * len(draft.parts) <= draft.sheet.rules.max_parts + 2):
+        return False
+    source, between, spread = random.choice(sources), draft.cut(sink), random.choice((0.03, 0.3))
+    twins = {node: draft.new_node(draft.level(node)) for node in draft.inner_nodes()} | {
+        source: between,
+        between: sink,
+    }
+    for part in draft.parts[:]:
+        draft.add_twin(part, [twins.get(node, node) for node in part.nodes], scatter(spread))
     return True

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..devices.components import Component
+from ..devices.wiring import is_linear
 from ..goals.datasheet import Bench, Datasheet
 from ..netlist.names import GROUND
 from ..netlist.parts import Element
@@ -137,9 +138,7 @@ def _roles(sheet: Datasheet) -> Roles:
         for kind, each in enumerate(components)
     }
     linear = all(each.passive for each in components) and all(
-        part.kind in "RCLKVIEFGH"
-        for home in sheet.benches
-        for part in home.netlist.flatten(home.corners[0] if home.corners else {}).instances
+        is_linear(home.netlist.flatten(home.corners[0] if home.corners else {})) for home in sheet.benches
     )
     return Roles(
         levels,

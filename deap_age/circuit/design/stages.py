@@ -6,6 +6,7 @@ A transistor's first three terminals are its output, its control and its common 
 import random
 
 from .draft import Draft, Placed, scatter
+from .move import move
 
 OUTPUT, CONTROL, COMMON = range(3)
 
@@ -127,23 +128,7 @@ def _stage(draft: Draft, source: int, sink: int, polarity: int = 0, common: str 
     return True
 
 
-def exchange_inputs(draft: Draft) -> bool:
-    """Exchange the controls of two like transistors on one common pin, which turns a gain's sign."""
-    parts = _transistors(draft)
-    pairs = [
-        (one.nodes, other.nodes)
-        for at, one in enumerate(parts)
-        for other in parts[:at]
-        if one.kind == other.kind
-        and one.nodes[COMMON] == other.nodes[COMMON] not in draft.roles.rails
-        and one.nodes[CONTROL] != other.nodes[CONTROL]
-    ]
-    if pairs:
-        one, other = random.choice(pairs)
-        one[CONTROL], other[CONTROL] = other[CONTROL], one[CONTROL]
-    return bool(pairs)
-
-
+@move(10)
 def add_stages(draft: Draft) -> bool:
     """Add a biased transistor stage, or two in cascade, perhaps with feedback around both."""
     if _kind(draft) is None:
@@ -162,6 +147,7 @@ def add_stages(draft: Draft) -> bool:
     return _stage(draft, between, sink)
 
 
+@move(2)
 def add_pair(draft: Draft) -> bool:
     """Add a differential pair with its tail and its load, which a stage of the other polarity may follow."""
     if (kind := _kind(draft)) is None:
@@ -188,6 +174,7 @@ def add_pair(draft: Draft) -> bool:
     return output == sink or _stage(draft, output, sink, -polarity, "emitter")
 
 
+@move(2)
 def add_mirror(draft: Draft) -> bool:
     """Copy a current into a node. A resistor under the copy makes it logarithmic, as in Widlar's source."""
     if (kind := _kind(draft)) is None:
@@ -217,6 +204,7 @@ def add_mirror(draft: Draft) -> bool:
     return True
 
 
+@move(1)
 def add_cascode(draft: Draft) -> bool:
     """Stack a transistor on the output of one, and of those matched to it, with one control for all."""
     if not (parts := _transistors(draft)):
@@ -238,6 +226,7 @@ def add_cascode(draft: Draft) -> bool:
     return True
 
 
+@move(1)
 def add_switch(draft: Draft) -> bool:
     """Give a new control a transistor in series or in parallel with one, and the dual in the other polarity.
 
@@ -260,3 +249,21 @@ def add_switch(draft: Draft) -> bool:
         else:
             draft.add(kind, (sink, control, _rail(draft, sign)))
     return True
+
+
+@move(0.2)
+def exchange_inputs(draft: Draft) -> bool:
+    """Exchange the controls of two like transistors on one common pin, which turns a gain's sign."""
+    parts = _transistors(draft)
+    pairs = [
+        (one.nodes, other.nodes)
+        for at, one in enumerate(parts)
+        for other in parts[:at]
+        if one.kind == other.kind
+        and one.nodes[COMMON] == other.nodes[COMMON] not in draft.roles.rails
+        and one.nodes[CONTROL] != other.nodes[CONTROL]
+    ]
+    if pairs:
+        one, other = random.choice(pairs)
+        one[CONTROL], other[CONTROL] = other[CONTROL], one[CONTROL]
+    return bool(pairs)

@@ -1,20 +1,30 @@
-"""The device table. To add a device, write a module with its `KINDS`, and name it here."""
+"""The device table. To add a device, write a module in this package with its `KINDS`."""
 
+import importlib
+import pkgutil
 from array import array
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from operator import itemgetter
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..netlist.flat import Flat, Instance
 from ..netlist.names import GROUND
-from . import behavioural, bipolar, diode, jfet, linear, mosfet, sources, switches
+from . import linear
 from .lanes import switch
 from .terms import CAPACITOR, COLUMNS, GAIN, RESISTOR, SOURCE, Builder, D, Kind, Unsupported
 
-_MODULES = linear, sources, behavioural, switches, diode, bipolar, jfet, mosfet
+_CLIENTS = "catalogue", "components", "kit", "selection", "wiring"
+"""The modules that stand on the table, and so hold no device."""
+_MODULES = {
+    f"_{found.name}_module": importlib.import_module(f".{found.name}", __package__)
+    for found in pkgutil.iter_modules([str(Path(__file__).parent)])
+    if found.name not in _CLIENTS
+}
+globals().update(_MODULES)  # A kernel's cache key covers the modules that it finds here.
 KINDS: Mapping[tuple[str, str], Kind] = {
-    (kind.letter, kind.model): kind for m in _MODULES for kind in m.KINDS
+    (kind.letter, kind.model): kind for module in _MODULES.values() for kind in getattr(module, "KINDS", ())
 }
 """By SPICE's letter and the type of the model."""
 

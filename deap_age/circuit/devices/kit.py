@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..netlist.bench import Testbench
+from ..netlist.groups import Groups
 from ..netlist.names import GROUND
 from ..netlist.netlist import Netlist
 from ..netlist.parts import Element
 from .components import LEAK, SHORT, Component, with_definitions
 from .selection import as_it_is
-from .wiring import Groups, dc_paths
+from .wiring import dc_paths
 
 Integers = NDArray[np.int32]
 _MARGIN = 1e-6
@@ -43,11 +44,16 @@ class Design(NamedTuple):
     origins: Integers | None = None
     """[part]: the gene that it came from, or −1."""
     labels: Labels | None = None
+    unscaled: bool = False
+    """Whether it has a width between the tables' that is final, and so must not be scaled from one."""
 
     @property
     def key(self) -> bytes:
         """Equal for equal circuits of one kit."""
-        return b"|".join([self.kinds.tobytes(), self.pins.tobytes(), self.values.tobytes()])
+        return (
+            b"|".join([self.kinds.tobytes(), self.pins.tobytes(), self.values.tobytes()])
+            + b"!" * self.unscaled
+        )
 
 
 class Kit:
@@ -63,7 +69,8 @@ class Kit:
         self.width = max(len(each.terminals) for each in self.components)
         self.depth = max(len(each.sizes) for each in self.components)
         self.netlist = self.on(bench.netlist)
-        self.taken = {element.name.lower() for element in self.netlist.elements}
+        self._fixed = {element.name.lower(): element.nodes for element in self.netlist.elements}
+        self.taken = set(self._fixed)
         self._bench_nodes = set(self.netlist.nodes)
         self._sampled = any(size.sampled for each in devices for size in each.sizes)
         self.empty = self.pack([], [], [], len(self.ports))
@@ -78,11 +85,23 @@ class Kit:
         """By kind and terminal: the first terminal that it has a DC path to, or −1 for ground."""
 
     @staticmethod
-    def _paths(component: Component, bench: Groups, netlist: Netlist) -> list[int]:
+    def _paths(component: Component, bench: Groups[str], netlist: Netlist) -> list[int]:
         groups = dc_paths(component.flattened(netlist).instances)
-        groups.join([GROUND, *(node for node in component.tied.values() if bench.grounded(node))])
+        groups.join([GROUND, *(node for node in component.tied.values() if bench.together(node, GROUND))])
         roots = [groups.root(node) for node in (GROUND, *(f"{pin}__" for pin in component.terminals))]
         return [roots.index(each) - 1 for each in roots[1:]]
+
+    def floating(self, parts: Iterable[tuple[int, Sequence[int]]]) -> set[int]:
+        """The nodes with no DC path to ground, of some parts that are each a kind with its nodes."""
+        groups = Groups((island - 1, port) for port, island in enumerate(self.islands))
+        seen = set(range(len(self.ports)))
+        for kind, nodes in parts:
+            seen.update(nodes)
+            for node, partner in zip(nodes, self.paths[kind], strict=False):
+                if (reached := nodes[partner] if partner >= 0 else -1) != node:
+                    groups.join((reached, node))
+        ground = groups.root(-1)
+        return {node for node in seen if groups.root(node) != ground}
 
     def on(self, netlist: Netlist) -> Netlist:
         """A bench with the definitions of the components."""
@@ -107,7 +126,9 @@ class Kit:
         return np.array_equal(design.kinds, fixed.kinds) and np.array_equal(design.pins, fixed.pins)
 
     def lacks_tables(self, design: Design) -> bool:
-        """Whether a candidate has a length between those that have tables. A user's own circuit gets its."""
+        """Whether no table stands for one of a candidate's sizes. A user's own circuit gets its own."""
+        if design.unscaled:
+            return True
         if not self._sampled or design.labels is not None:
             return False
         return any(
@@ -167,8 +188,7 @@ class Kit:
 
     def own_parts(self, netlist: Netlist) -> list[Element]:
         """The elements of a netlist that are not the bench's."""
-        fixed = {element.name.lower(): element.nodes for element in self.netlist.elements}
-        return [part for part in netlist.elements if fixed.get(part.name.lower()) != part.nodes]
+        return [part for part in netlist.elements if self._fixed.get(part.name.lower()) != part.nodes]
 
     def match(self, element: Element, anywhere: bool = False) -> tuple[int, list[str], list[float]] | None:
         """The kind, terminals and sizes of an element that is one of the components.

@@ -68,6 +68,21 @@ def after(typing: Any, row: Any, count: Any) -> Any:
     return row(row, count), lower
 
 
+@intrinsic(prefer_literal=True)
+def split(typing: Any, row: Any, length: Any, count: Any) -> Any:
+    """`count` rows that follow each other, all but the last of one `length`. The count is a constant."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+
+    def lower(context: Any, builder: Any, sig: Any, values: Any) -> Any:
+        step, rows = context.cast(builder, values[1], length, types.int64), [values[0]]
+        while len(rows) < count.literal_value:
+            rows.append(builder.gep(rows[-1], [step]))
+        return context.make_tuple(builder, sig.return_type, rows)
+
+    return types.UniTuple(row, count.literal_value)(row, length, count), lower
+
+
 @intrinsic
 def broadcast(typing: Any, number: Any) -> Any:
     def lower(context: Any, builder: Any, sig: Any, values: Any) -> Any:

@@ -19,7 +19,7 @@ from .junction import (
     square_law,
 )
 from .lanes import LANES, Real, Row, broadcast, exp, reals
-from .tables import look_up
+from .table_reading import look_up
 from .terms import (
     BOLTZMANN,
     CONDUCTS,

@@ -240,9 +240,10 @@ class Datasheet:
 
     def corner_of(self, goal: int, case: int) -> dict[str, Any]:
         """What sets one of a goal's cases apart from its others."""
-        corners = [self.benches[self.homes[goal]].corners[each] for each in self.cases[goal]]
-        own = corners[case]
-        return {key: value for key, value in own.items() if any(each[key] != value for each in corners)}
+        corners, cases = self.benches[self.homes[goal]].corners, self.cases[goal]
+        # The cases are every combination, so the first and the last differ in each key that varies.
+        first, last = corners[cases[0]], corners[cases[-1]]
+        return {key: value for key, value in corners[cases[case]].items() if first[key] != last[key]}
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"memory": {}}

@@ -9,11 +9,11 @@ import math
 import numpy as np
 
 from ..simulation.system import Floats
-from .checks import duties
+from .checks import Duty, duties
 from .datasheet import Datasheet
 from .objective import Budget, Candidate, Objective, Prices
 from .schedule import Entry, everything
-from .standing import FREE_CORNERS, GATE, Duty, costly, duties_at, kept, standing, worst_aims
+from .standing import FREE_CORNERS, GATE, costly, duties_at, kept, standing, worst_aims
 
 _WORST = 2
 """The cases of each goal that are added at a time, where each costs a simulation."""

@@ -190,6 +190,11 @@ class Goal:
         return {each.function for each in walk(parse_expression(self.measure.text)) if isinstance(each, Call)}
 
     @cached_property
+    def oscillates(self) -> bool:
+        """Whether it measures an oscillator."""
+        return any(FUNCTIONS[name].oscillation for name in self.calls)
+
+    @cached_property
     def _whole(self) -> Measure | None:
         """The measure over the whole sweep, if it is a curve whose points do not depend on `within`."""
         calls = self.calls

@@ -16,9 +16,13 @@ from ..simulation.analysis import Analysis
 from ..simulation.choice import for_deck
 from ..simulation.circuit import Circuit
 from ..simulation.embedded import Sweep
-from ..simulation.fixture import Mounted, reading
+from ..simulation.fixture import Indices, Mounted, reading
 from ..simulation.result import Result
+from ..simulation.system import Floats
 from .datasheet import Bench, Datasheet
+
+_LEAST_STEPS, _MOST_STEPS, _MOST_TERMS = 200, 2000, 2**22
+"""The points of a sweep that are checked. Each holds all the terms of every corner, which bounds them too."""
 
 
 class Finding(NamedTuple):
@@ -44,9 +48,15 @@ class Inspection:
 
     @cached_property
     def sweep(self) -> Sweep:
-        """The operating points of an `op` or a `dc` analysis."""
-        source, steps = self.analysis.source, self.analysis.values
-        return embedded.sweep(self.mounted.equations, source, steps, detail=DYNAMIC)
+        """The operating points of an `op` or a `dc` analysis; of a long one, those that differ most."""
+        equations, source, steps = self.mounted.equations, self.analysis.source, self.analysis.values
+        most = min(
+            max(_MOST_TERMS // (len(self.corners) * len(equations.wiring) + 1), _LEAST_STEPS), _MOST_STEPS
+        )
+        if len(steps) > most:
+            probes = embedded.every(equations.size)[self.mounted.places]
+            steps = steps[_spread_out(embedded.sweep(equations, source, steps, probes).data, most)]
+        return embedded.sweep(equations, source, steps, detail=DYNAMIC)
 
     @property
     def passive(self) -> bool:
@@ -96,11 +106,27 @@ class Inspection:
         return self.sheet.memory[key]
 
 
+def _spread_out(volts: Floats, count: int) -> Indices:
+    """About so many steps of a sweep [variant, node, step], with both ends and both sides of each jump.
+
+    Half lie evenly along the sweep, and half evenly along the path that the voltages take.
+    """
+    moves = np.zeros(volts.shape[2] - 1)
+    for curve in volts.reshape(-1, volts.shape[2]):
+        moves = np.fmax(moves, np.abs(np.diff(curve)))
+    moves = np.nan_to_num(moves, posinf=0)
+    shares = (moves / (moves.sum() + 1e-300) + 1 / len(moves)) * count / 2
+    passing = np.flatnonzero(np.diff(np.floor(shares.cumsum()), prepend=0)) + 1
+    return np.unique([0, len(moves), *passing, *np.flatnonzero(shares >= 1)])
+
+
 def _without_short_lines(netlist: Netlist, span: float) -> Netlist:
     """Wires stand for the lines that a wave crosses a thousand times in `span` seconds.
 
     ngspice takes no step longer than a line's delay, so it would never get to the end.
     """
+    if not any(part.kind == "T" for part in netlist.elements):
+        return netlist
     elements = []
     for part in netlist.elements:
         if part.kind == "T" and 1000 * part.params.get("td", 1e-9) < span:

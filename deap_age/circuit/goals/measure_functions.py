@@ -22,6 +22,7 @@ _DECIBELS = 20 / math.log(10)
 _FAR = {"dB": 20.0, "°": 90.0, "A": 1e-3, "W": 1e-3}
 """How far from a level counts as half way to hopeless, where the level itself does not tell."""
 _THD_SAMPLES, _THD_HARMONICS = 1024, 9
+_GAIN, _BODE, _WAVE = ("db({})",), ("db({})", "phase({})"), ("{}",)
 
 
 class Sweep:
@@ -85,6 +86,10 @@ class Function(NamedTuple):
     kinds: tuple[str, ...]
     points: int
     """The fewest points of the curve that is its first argument; 0 if a number will do."""
+    behind: tuple[str, ...]
+    """The curves that a report plots for it, with `{}` for its first argument."""
+    oscillation: bool
+    """Whether it reads an oscillator, on which adjoints and ngspice's integrator are less to be trusted."""
 
 
 FUNCTIONS: dict[str, Function] = {}
@@ -92,12 +97,20 @@ FUNCTIONS: dict[str, Function] = {}
 Formula = Callable[..., Term]
 
 
-def function(*names: str, kinds: tuple[str, ...] = KINDS, points: int = 0) -> Callable[[Formula], Formula]:
+def function(
+    *names: str,
+    kinds: tuple[str, ...] = KINDS,
+    points: int = 0,
+    behind: tuple[str, ...] = (),
+    oscillation: bool = False,
+) -> Callable[[Formula], Formula]:
     def enter(formula: Formula) -> Formula:
         parameters = list(inspect.signature(formula).parameters.values())[1:]
         required = sum(parameter.default is parameter.empty for parameter in parameters)
         for name in names or [formula.__name__]:
-            FUNCTIONS[name] = Function(formula, tuple(p.name for p in parameters), required, kinds, points)
+            FUNCTIONS[name] = Function(
+                formula, tuple(p.name for p in parameters), required, kinds, points, behind, oscillation
+            )
         return formula
 
     return enter
@@ -190,7 +203,7 @@ def minimum(sweep: Sweep, y: Term, other: Term | None = None) -> Term:
     return _extreme(y, -1) if other is None else -apply(op.LARGER, -y.size, -other.size)
 
 
-@function(points=2)
+@function(points=2, behind=_WAVE)
 def pp(sweep: Sweep, y: Term) -> Term:
     return maximum(sweep, y) - minimum(sweep, y)
 
@@ -224,7 +237,7 @@ def at(sweep: Sweep, y: Term, x: Term) -> Term:
     return sweep.weighted(y, weights)
 
 
-@function(points=2)
+@function(points=2, behind=_WAVE)
 def crossing(sweep: Sweep, y: Term, level: Term) -> Term:
     """Where a curve first crosses a level, or another curve, in either direction."""
     unit, offset = str(y.unit), y.size - level.size
@@ -242,19 +255,19 @@ def _log_gain(sweep: Sweep, h: Term) -> Term:
     return apply(op.LOG, h)
 
 
-@function(kinds=("ac",), points=2)
+@function(kinds=("ac",), points=2, behind=_GAIN)
 def unity_frequency(sweep: Sweep, h: Term) -> Term:
     sweep.needs_zero(gain := _log_gain(sweep, h), _FAR["dB"] / _DECIBELS)
     return sweep.zero(gain)
 
 
-@function(kinds=("ac",), points=2)
+@function(kinds=("ac",), points=2, behind=_BODE)
 def phase_margin(sweep: Sweep, h: Term) -> Term:
     sweep.needs_zero(gain := _log_gain(sweep, h), _FAR["dB"] / _DECIBELS)
     return (reduce(op.LEAST_PHASE, gain, _complex(h)) * math.degrees(1) + 180).to("°")
 
 
-@function(kinds=("ac",), points=2)
+@function(kinds=("ac",), points=2, behind=_BODE)
 def gain_margin(sweep: Sweep, h: Term) -> Term:
     """The least loss where the phase is 180° or whole turns from it.
 
@@ -267,7 +280,7 @@ def gain_margin(sweep: Sweep, h: Term) -> Term:
     return reached * reduce(op.LEAST, offset, loss) + (1 - reached) * sweep.point(loss, -1)
 
 
-@function(kinds=("ac",), points=2)
+@function(kinds=("ac",), points=2, behind=_GAIN)
 def bandwidth(sweep: Sweep, h: Term) -> Term:
     """The width of the first band in which a response has more than half of its full power.
 
@@ -300,13 +313,13 @@ def _step(sweep: Sweep, y: Term) -> tuple[Term, Term]:
     return final, step
 
 
-@function(kinds=("tran",), points=2)
+@function(kinds=("tran",), points=2, behind=_WAVE)
 def overshoot(sweep: Sweep, y: Term) -> Term:
     final, step = _step(sweep, y)
     return apply(op.LARGER, (maximum(sweep, y) - final) / step, (minimum(sweep, y) - final) / step)
 
 
-@function(kinds=("tran",), points=2)
+@function(kinds=("tran",), points=2, behind=_WAVE)
 def settling_time(sweep: Sweep, y: Term, band: Term) -> Term:
     """From the window's start until `y` stays within `band`, a share of its step, of its final value."""
     if not 0 < _constant(band, "band") < 1:
@@ -315,14 +328,14 @@ def settling_time(sweep: Sweep, y: Term, band: Term) -> Term:
     return sweep.zero(abs(y - final) - band * abs(step), op.LAST) - sweep.points[0]
 
 
-@function(kinds=("tran",), points=2)
+@function(kinds=("tran",), points=2, behind=_WAVE)
 def slew_rate(sweep: Sweep, y: Term) -> Term:
     """The steepest slope, up or down."""
     slopes = abs(sweep.change(y)) * term(np.r_[0, 1 / np.diff(sweep.points)]).to("Hz")
     return reduce(op.EXTREME, slopes, option=1, span=(1, len(sweep.points)))
 
 
-@function(kinds=("tran",), points=6)
+@function(kinds=("tran",), points=6, behind=_WAVE, oscillation=True)
 def frequency(sweep: Sweep, y: Term) -> Term:
     """From the first and last of three or more rises through the middle of the swing."""
     top, bottom = maximum(sweep, y), minimum(sweep, y)
@@ -338,7 +351,7 @@ def frequency(sweep: Sweep, y: Term) -> Term:
     return (found * (rises - 1) / (last - first) + (1 - found) * guess).to("Hz")
 
 
-@function(kinds=("tran",), points=2)
+@function(kinds=("tran",), points=2, behind=_WAVE)
 def thd(sweep: Sweep, y: Term, hertz: Term) -> Term:
     """Harmonics 2 to 9 of the last period, as a share of the fundamental."""
     if _constant(hertz, "hertz") <= 0:

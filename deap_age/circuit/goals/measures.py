@@ -146,7 +146,7 @@ def _call(name: str, arguments: list[Term], sweep: Sweep) -> Term:
             raise ValueError(f"a measure has no operator {name!r}; state limits with lower, upper or target")
         hint = "" if arguments else f" (a node's voltage is v({name}))"
         raise ValueError(unknown("function", name, filter(str.isidentifier, FUNCTIONS)) + hint)
-    formula, parameters, required, kinds, points = FUNCTIONS[name]
+    formula, parameters, required, kinds, points, *_ = FUNCTIONS[name]
     usage = f"{name}({', '.join(parameters)})" if parameters and name.isidentifier() else name
     if not required <= len(arguments) <= len(parameters):
         wanted = " or ".join(map(str, range(required, len(parameters) + 1)))

@@ -11,6 +11,7 @@ from ..netlist.numbers import write_number
 from ..netlist.parts import Element
 from ..simulation import embedded, poles
 from ..simulation.analysis import Analysis
+from ..simulation.condensation import condensed
 from .inspection import Finding, Inspection
 
 _LEAK, _UPSET = 1e-11, 0.004
@@ -25,14 +26,12 @@ def embedded_findings(inspection: Inspection) -> Iterator[Finding]:
     mounted, sweep = inspection.mounted, inspection.sweep
     equations = mounted.equations
     if equations.linear and inspection.analysis.source != "temp":
-        sweep = embedded.bias(
-            equations, DYNAMIC
-        )  # Its poles are the same at any operating point, or at none.
-    nodes = mounted.places[mounted.places > 0] - 1
+        sweep = embedded.bias(equations, DYNAMIC)  # Its poles are the same at any operating point.
+    unknowns = mounted.places[mounted.places > 0]
     ports = np.count_nonzero(mounted.places[: len(inspection.sheet.kit.ports)])
     for variant in np.flatnonzero(sweep.converged).tolist():
-        for step in range(sweep.states.shape[1]):
-            matrices = poles.pencil(sweep, variant, step)
+        for step in poles.doubtful_steps(sweep, variant):
+            matrices, nodes = condensed(sweep, variant, step, unknowns)
             with suppress(np.linalg.LinAlgError):
                 if cause := _growing(matrices):
                     yield Finding("stability", cause, variant)

@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..devices.kit import Design
-from ..simulation.analysis import Analysis
-from .checks import duties
+from .checks import Duty, duties
 from .datasheet import Datasheet
 from .errors import aim_scale, scaled
 from .objective import BRISK, FAILED_LOSS, Budget, Candidate, Objective, Prices
@@ -27,9 +26,6 @@ _REACH = 5.0
 """Standard deviations from a limit, beyond which a search takes a case to hold in every build."""
 _SOLVED_LOSS = -20.0
 """Where the losses of solved designs lie, if there is an aim that tells them apart."""
-
-
-Duty = tuple[int, Analysis, list[int]]
 
 
 class Standing(NamedTuple):
@@ -61,7 +57,7 @@ def _typical(sheet: Datasheet, number: int) -> list[int]:
         for key, values in sheet.corners.items()
     }
     distances = [sum(corner.get(key, value) != value for key, value in middle.items()) for corner in corners]
-    return [case for case, distance in enumerate(distances) if distance == min(distances)][:FREE_CORNERS]
+    return np.flatnonzero(np.equal(distances, min(distances)))[:FREE_CORNERS].tolist()
 
 
 def default_sigmas(sheet: Datasheet) -> list[float] | None:

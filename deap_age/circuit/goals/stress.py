@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..devices.components import Component
-from ..devices.terms import DYNAMIC, A, B
+from ..devices.terms import DYNAMIC, A, B, D
 from ..netlist.numbers import write_number
 from ..netlist.parts import Element
 from ..simulation import dc, embedded
@@ -102,28 +102,32 @@ def _pins(inspection: Inspection, component: Component, parts: list[int]) -> Ind
 
 
 def _into_pins(mounted: Mounted, currents: Floats, parts: list[int], pins: Indices) -> Floats:
-    """From the `currents` [variant, state, term], those into pins. Pins on one node share theirs evenly."""
+    """From the design's `currents` [variant, state, term], those into pins. Pins on one node share evenly."""
     starts = mounted.starts[:, 0]
     terms = np.arange(starts[0], starts[-1])
     own = (terms[:, None] >= starts[parts]) & (terms[:, None] < starts[1:][parts])
     leaving, entering = (mounted.equations.wiring[terms, side, None, None] == pins for side in (A, B))
     sharing = (pins[:, :, None] == pins[:, None]).sum(axis=2)
     shares = (1.0 * leaving - entering) * own[:, :, None] / sharing
-    amperes = currents[:, :, starts[0] :] @ shares.reshape(len(terms), -1)
+    amperes = currents @ shares.reshape(len(terms), -1)
     return amperes.reshape(*currents.shape[:2], *pins.shape)
 
 
-def _transient(inspection: Inspection, with_currents: bool) -> tuple[Floats, Floats, Floats]:
-    """The states [variant, time, unknown], some of them, and the terms' currents at those."""
+def _transient(
+    inspection: Inspection, unknowns: Indices, with_currents: bool
+) -> tuple[Floats, Floats, Floats]:
+    """The design's unknowns [variant, time, unknown], those at some times, and its terms' currents then."""
     equations, times = inspection.mounted.equations, inspection.analysis.values
-    course = embedded.integrate(equations, inspection.analysis, embedded.every(equations.size))
+    course = embedded.integrate(equations, inspection.analysis, embedded.every(equations.size)[unknowns])
     states = np.where(course.converged[:, None, None], course.data, 0).transpose(0, 2, 1)
     if not with_currents:
         return states, states, states
     chosen = np.linspace(0, len(times) - 1, min(len(times), _MOST_TIMES)).round().astype(int)
     some, variants = states[:, chosen], np.arange(len(states)).repeat(len(chosen))
     guess = np.ascontiguousarray(some.reshape(len(variants), -1))
-    held = embedded.sweep(equations.chosen(variants), detail=DYNAMIC, guess=guess, aids=dc.NO_SOLUTION)
+    held = embedded.sweep(
+        inspection.mounted.alone(unknowns).chosen(variants), detail=DYNAMIC, guess=guess, aids=dc.NO_SOLUTION
+    )
     outputs = held.outputs.reshape(*some.shape[:2], *held.outputs.shape[2:])
     charging = np.gradient(outputs[:, :, CHARGE], times[chosen], axis=1) if len(chosen) > 1 else 0.0
     return states, some, outputs[:, :, CURRENT] + charging
@@ -132,19 +136,25 @@ def _transient(inspection: Inspection, with_currents: bool) -> tuple[Floats, Flo
 def embedded_findings(inspection: Inspection) -> Iterator[Finding]:
     if not (watched := _watched(inspection)):
         return
+    mounted, all_pins = inspection.mounted, [_pins(inspection, *each) for each in watched]
     if inspection.analysis.kind == "tran":
         if not inspection.sheet.rules.checks("ratings"):
             return
-        states, some, currents = _transient(inspection, any(_needs_currents(each) for each, _ in watched))
+        named: list[Any] = [mounted.equations.wiring[mounted.starts[0, 0] :, : D + 1], *all_pins]
+        unknowns = np.unique(np.concatenate([[0], *(each.ravel() for each in named)]))
+        with_currents = any(_needs_currents(each) for each, _ in watched)
+        states, some, currents = _transient(inspection, unknowns, with_currents)
     else:
-        sweep = inspection.sweep
+        sweep, unknowns = inspection.sweep, np.arange(mounted.equations.size)
         states = some = np.where(sweep.converged[:, None, None], sweep.states, 0)
-        currents = np.where(sweep.converged[:, None, None], sweep.outputs[:, :, CURRENT], 0)
-    for component, parts in watched:
-        pins, flowing = _pins(inspection, component, parts), None
+        currents = np.where(
+            sweep.converged[:, None, None], sweep.outputs[:, :, CURRENT, mounted.starts[0, 0] :], 0
+        )
+    for (component, parts), pins in zip(watched, all_pins, strict=True):
+        places, flowing = unknowns.searchsorted(pins), None
         if _needs_currents(component):
-            flowing = some[:, :, pins], _into_pins(inspection.mounted, currents, parts, pins)
-        yield from _judge(inspection, _Stress(component, parts, states[:, :, pins], flowing))
+            flowing = some[:, :, places], _into_pins(mounted, currents, parts, pins)
+        yield from _judge(inspection, _Stress(component, parts, states[:, :, places], flowing))
 
 
 def netlist_findings(inspection: Inspection) -> Iterator[Finding]:

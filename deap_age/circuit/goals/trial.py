@@ -240,11 +240,7 @@ class Trial:
 
     def _oscillates(self, run: Run) -> bool:
         """Adjoints hold the time steps still, which is far off for an oscillator that snaps over."""
-        if run.analysis.kind != "tran":
-            return False
-        return any(
-            "frequency" in each.goal.calls and not self.missing[each.rows].all() for each in run.readings
-        )
+        return any(each.goal.oscillates and not self.missing[each.rows].all() for each in run.readings)
 
     def _differences(self, outcome: Outcome, knobs: Knobs) -> Iterator[tuple[slice, Floats]]:
         """For each reading of a transient, its rows and their slopes [row, variable], from one more run."""

@@ -1,6 +1,7 @@
 """Finding a user's mistakes before a run, in which they would pass for bad candidates."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from deap_common.mistakes import setting
 
@@ -15,6 +16,9 @@ from ..simulation.circuit import Circuit, UserCircuit
 from ..simulation.ngspice.comparison import compare_readings
 from .datasheet import Datasheet
 from .goal import Goal
+
+_MOST_NUMBERS = 2**22
+"""A result holds every node, so a long analysis of a large bench is tried at fewer points."""
 
 
 def _loads(nodes: Iterable[str]) -> list[Element]:
@@ -37,11 +41,12 @@ def check_bench(sheet: Datasheet, bench: int) -> None:
     if loop := short_circuit(flat.instances):
         name = loop.name.capitalize()
         raise ValueError(f"{loop.origin}: {name} closes a loop of voltage sources and inductors")
-    if not ("rshunt" in flat.options or flat.lacking):
-        for node, part in floating(flat.instances).items():
-            raise ValueError(f"{part.origin}: the node {node!r} has no DC path to ground, and is not a port")
+    for node, part in floating(flat).items():
+        raise ValueError(f"{part.origin}: the node {node!r} has no DC path to ground, and is not a port")
     for goal, corner in {goal.analysis.key: (goal, corner) for goal, corner in reversed(goals)}.values():
-        result = UserCircuit(loaded).run(goal.analysis, goal.temps[:1], "auto", corner)
+        stride = 1 + len(goal.analysis.values) * len(flat.instances) // _MOST_NUMBERS
+        analysis = replace(goal.analysis, values=goal.analysis.values[::stride].copy())
+        result = UserCircuit(loaded).run(analysis, goal.temps[:1], "auto", corner)
         if not result.converged:
             raise ValueError(f"it cannot simulate the goal {goal.name!r}: {result.reason}")
 
@@ -50,7 +55,7 @@ def check_topology(sheet: Datasheet, bench: int, design: Design) -> None:
     """No sizes can give an operating point to a circuit with a node that floats."""
     netlist = sheet.benches[bench].netlist.extended(sheet.kit.elements(design))
     flat = netlist.flatten(_goals_on(sheet, bench)[0][1])
-    for node in {} if "rshunt" in flat.options or flat.lacking else floating(flat.instances):
+    for node in floating(flat):
         raise ValueError(f"the node {node!r} has no DC path to ground; give it a large resistor")
 
 

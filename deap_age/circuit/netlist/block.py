@@ -1,6 +1,7 @@
 """The statements of a deck or subcircuit, sorted by what they define. A card is read only once it is used."""
 
 import re
+from collections import defaultdict
 from collections.abc import Container, Iterable
 from functools import cached_property
 from pathlib import Path
@@ -154,10 +155,15 @@ class Block:
         words = {card: [*map(node_name, FIELD.findall(card.text))] for card, _ in self.parts}
         loose = dict.fromkeys(included)
         reached = {GROUND}.union(*(each for card, each in words.items() if card not in loose))
-        while joined := [card for card in loose if _touches(words[card], reached)]:
-            for card in joined:
-                reached.update(words[card])
-                del loose[card]
+        touching = defaultdict(list)
+        for card in loose:
+            for word in _nodes(words[card]):
+                touching[word].append(card)
+        while reached:
+            for card in touching.pop(reached.pop(), ()):
+                if card in loose:
+                    reached.update(words[card])
+                    del loose[card]
         for card in loose:
             card.warn(f"{card.text!r:.60} is connected to nothing in the circuit, and is passed over")
         self.parts = [part for part in self.parts if part[0] not in loose]
@@ -186,8 +192,9 @@ class Block:
         return [self, *(self.parent.lineage if self.parent else ())]
 
 
-def _touches(words: list[str], reached: set[str]) -> bool:
-    return bool(words) and not reached.isdisjoint(words[1:] if words[0][0] in "xaegmqjp" else words[1:3])
+def _nodes(words: list[str]) -> list[str]:
+    """The words of a card that may be its nodes."""
+    return words[1:] if words and words[0][0] in "xaegmqjp" else words[1:3]
 
 
 class Template:

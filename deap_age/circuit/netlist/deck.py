@@ -79,12 +79,19 @@ class Deck:
             self.dialect = "hspice"
         self.native_fails = False
         """Whether ngspice has refused the deck in its compatibility mode, but read its translation."""
+        self.verbatim: dict[Reader, dict[Card, str]] = {reader: {} for reader in Reader}
+        """The names of the passive parts that a writer found to need no definition and no change."""
+        self._forget()
+
+    def _forget(self) -> None:
+        """Start without what follows from the definitions."""
         self.view: Any = None
         """Its netlist, once something has asked for it."""
         self._tops: dict[str, Block] = {}
         self._translations: dict[tuple[Block, Reader], Translation] = {}
         self._scopes: dict[tuple[Any, ...], tuple[Scope, Settings]] = {}
         self._elaborated: dict[tuple[Any, ...], Elaborated] = {}
+        vars(self).pop("variable_parts", None)
 
     def _is_foundry_deck(self, lowered: str) -> bool:
         """Foundries write for HSPICE, and only they cut a model into bins."""
@@ -93,16 +100,16 @@ class Deck:
         return any(map(_BINNED.search, [lowered] * ("lmin" in lowered) + [*self.files.texts.values()]))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Deck, (*self._origin, self.extra, self.dropped)
-
-    @property
-    def _origin(self) -> tuple[Any, ...]:
-        return self.text, self.path, self.skip, self.stated, self.within, self.files
+        origin = self.text, self.path, self.skip, self.stated, self.within, self.files
+        return Deck, (*origin, self.extra, self.dropped)
 
     def edited(self, extra: list[str], dropped: frozenset[str] = frozenset()) -> "Deck":
         if not extra and not dropped:
             return self
-        return Deck(*self._origin, "\n".join([*extra, self.extra]), self.dropped | dropped)  # type: ignore[call-arg]
+        deck = Deck.__new__(Deck)  # Each build of a design is an edit, and need not read the text again.
+        vars(deck).update(vars(self), extra="\n".join([*extra, self.extra]), dropped=self.dropped | dropped)
+        deck._forget()
+        return deck
 
     def top(self, lib: str = "") -> Block:
         """The top level, with this section of each library, or with those that the deck names."""

@@ -13,6 +13,7 @@ from .dialects import names_in
 from .elaboration import GLOBAL_PREFIX, MULTIPLIED, mentions, voltage_settings
 from .lines import Line
 from .names import node_name
+from .numbers import read_number
 from .translation import Reader
 from .words import FIELD
 
@@ -56,8 +57,14 @@ class Writer:
     def _reach(self, block: Block, parts: Iterable[tuple[Card, Guard]]) -> None:
         translation = self.deck.translation(block, self.reader)
         found = self._lines[block] = []
+        top, verbatim, changed = (
+            block is self.top,
+            self.deck.verbatim[self.reader],
+            dict(self.overrides.parts),
+        )
         for card, guard in parts:
-            if not card.origin and block is self.top and _PLAIN.fullmatch(card.text):
+            known = (name := verbatim.get(card)) and name not in changed
+            if top and (known or (not card.origin and _PLAIN.fullmatch(card.text))):
                 found.append((card, guard, []))
                 continue
             try:
@@ -69,6 +76,8 @@ class Writer:
                     continue
                 raise card.error(error) from None
             found.append((card, guard, lines))
+            if top and card.origin and len(lines) == 1 and _is_verbatim(lines[0]):
+                verbatim[card] = lines[0].name.lower()
         for card, guard in block.directives:
             with card.blamed():
                 self._read(block, [text for _, text in _settings(card)], guard)
@@ -158,6 +167,9 @@ class Writer:
         guarded = [(guard, self._directive(card, block)) for card, guard in block.directives]
         multiplies = self._multiplies(block)
         for card, guard, lines in self._lines[block]:
+            if not lines:
+                guarded.append((guard, card.text))
+                continue
             edited = [self._edited(line, block, multiplies) for line in lines]
             for line in edited:
                 yield from (f".param {name}={text}" for name, text in self._passed(line, block).values())
@@ -252,6 +264,11 @@ class Writer:
         )
         yield from self._block(block)
         yield ".ends"
+
+
+def _is_verbatim(line: Line) -> bool:
+    plain = line.kind in "RCL" and line.sound and not (line.model or line.settings or line.form)
+    return plain and read_number(line.value) is not None and GLOBAL_PREFIX not in "".join(line.nodes)
 
 
 def _settings(card: Card) -> list[tuple[str, str]]:

@@ -213,7 +213,13 @@ class Specification:
     def built(self, genome: Sequence[str]) -> Design:
         """A genome's design as it is built: sizes matched and from their series, and no needless leak."""
         design = decode_design(genome, self.dset, roles(self.sheet).needs_paths)
-        return nearest(with_families(design, genome, self.dset), self._binding)
+        design = nearest(with_families(design, genome, self.dset), self._binding)
+        free = len(self._binding) < len(self.grids)
+        return (
+            design._replace(unscaled=True)
+            if free and nearest(design, self.grids).key != design.key
+            else design
+        )
 
     def shown(self, trial: Trial) -> Floats:
         """What a trial on `schedule` measured, laid out like `lower`."""
@@ -289,7 +295,8 @@ class Specification:
             written = goal.given["analysis"]
             if command := written.strip().lstrip(".") if isinstance(written, str) else goal.analysis.command:
                 cards += [f".{command}", f".print {goal.analysis.kind} {goal.printed}"]
-        netlist = Ngspice().configured(circuit.netlist, [goal.analysis.kind for goal in goals])
+        on_bench = self.circuit(self.design(circuit)).netlist  # Its own deck may lack the bench.
+        netlist = Ngspice().configured(on_bench, [goal.analysis.kind for goal in goals])
         corner = dict(self.sheet.benches[0].corners[self.sheet.cases[own[0]][0]]) if own else {}
         if len({float(temp) for goal in goals for temp in goal.temps}) > 1:
             corner.pop("temp", None)

@@ -29,6 +29,7 @@ from ..devices.lanes import (
     re,
     scalars,
     signed,
+    split,
 )
 from ..devices.terms import CONDUCTS, LEAK, STORES, A, B, Outputs
 from .pattern import SIZE, SLOTS, SOURCES, TERMS, Integers, Plan, record
@@ -57,10 +58,7 @@ def phasor_count(packed: Integers) -> int:
 @inlined
 def phasors_at(plan: Plan, spare: Row) -> Phasors:
     matrix = complexes(spare)
-    rest = after(matrix, plan.header[SLOTS])
-    return Phasors(
-        matrix, rest, after(rest, plan.size), after(rest, 2 * plan.size), after(rest, 3 * plan.size)
-    )
+    return Phasors(matrix, *split(after(matrix, plan.header[SLOTS]), plan.size, 4))
 
 
 @inlined
@@ -147,21 +145,28 @@ def respond(
     excited, rows = after(phasors.adjoint, system.plan.size), 2 if noisy else len(probes)
     data = np.empty((len(variants), rows, len(hertz)), np.complex128)
     sound, lanes = np.empty(len(variants), np.bool_), np.empty(3 * LANES, np.int64)
-    cases, targets, places = items(lanes), after(items(lanes), LANES), after(items(lanes), 2 * LANES)
+    cases, targets, places = split(items(lanes), LANES, 3)
     for case in range(len(variants)):
         sound[case] = True
     case = step = 0
     while case < len(variants):
         new_case = new_variant = case == step == 0
-        for at in range(LANES):  # Lanes that are left over repeat the last point.
-            own, point = (case, step) if case < len(variants) else (case - 1, len(hertz) - 1)
-            case, step = (own, point + 1) if point + 1 < len(hertz) else (own + 1, 0)
+        # While there are eight cases left they go abreast, and so their matrices are assembled only once.
+        abreast = case + LANES <= len(variants)
+        for at in range(LANES):
+            if abreast:
+                own, point = case + at, step
+            else:  # Lanes that are left over repeat the last point.
+                own, point = (case, step) if case < len(variants) else (case - 1, len(hertz) - 1)
+                case, step = (own, point + 1) if point + 1 < len(hertz) else (own + 1, 0)
             new_case, new_variant = (
                 new_case | (cases[at] != own),
                 new_variant | (places[at] != variants[own] * count),
             )
             cases[at], places[at], targets[at] = own, variants[own] * count, own * rows * len(hertz) + point
             scalars(system.kelvin)[at] = hertz[point]
+        if abreast:
+            case, step = (case, step + 1) if step + 1 < len(hertz) else (case + LANES, 0)
         if new_variant:
             gather(system.out.current, scalars(outputs), places, count)
             assemble_both(system)

@@ -7,19 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..devices.tables import (
-    CHANNEL,
-    CURVE_STEP,
-    MARGIN,
-    MOST_KNOTS,
-    Floats,
-    Grid,
-    Half,
-    Samples,
-    body_spline,
-    onset,
-    spline,
-)
+from ..devices.table_packing import Grid, Half, Samples, body_spline, spline
+from ..devices.tables import CHANNEL, CURVE_STEP, MARGIN, MOST_KNOTS, Floats, onset
 from ..devices.terms import Unsupported
 from .tracer import Tracer
 

@@ -118,7 +118,9 @@ def _remember(system: System, past: Row, solved: int, count: int, curves: int) -
 @inlined
 def _keep(system: System, sweep: Sweep, variant: int, step: int, lane: int) -> None:
     x, size, steps = after(scalars(system.x), lane), system.plan.size, len(sweep.steps)
-    scatter(after(scalars(sweep.states), (variant * steps + step) * size), system.x, lane, size)
+    kept = sweep.states.shape[1]
+    if step < kept:
+        scatter(after(scalars(sweep.states), (variant * kept + step) * size), system.x, lane, size)
     for probe in range(len(sweep.probes)):
         sweep.data[variant, probe, step] = (
             x[LANES * sweep.probes[probe, 0]] - x[LANES * sweep.probes[probe, 1]]
@@ -220,19 +222,20 @@ def solve(
     probes: Integers,
     effort: int,
     detail: int,
+    kept: int,
 ) -> tuple[NDArray[np.bool_], Floats, Floats, Floats]:
     """Sweep a value through `steps`, trying the ways of `newton` up to `effort`.
 
     `guess[variant, unknown]` is where the first point starts, if it has rows. Returns whether each variant
-    converged, the states [variant, step, unknown], the `probes`' differences [variant, probe, step] and, with
-    any `detail`, the terms' outputs [variant, step, field, term].
+    converged, the states [variant, step, unknown] of the first `kept` steps, the `probes`' differences
+    [variant, probe, step] and, with any `detail`, the terms' outputs [variant, step, field, term].
     """
     size = signed(plan[0])
     system = allocate(plan, values.shape[1], tables, 4 * size)
     converged, chosen = np.empty(len(temps), np.bool_), np.empty(2 * LANES + values.shape[1], np.int64)
     for variant in range(len(temps)):
         converged[variant] = effort == NO_SOLUTION or not plan[LOOP]
-    states, data = np.empty((len(temps), len(steps), size)), np.empty((len(temps), len(probes), len(steps)))
+    states, data = np.empty((len(temps), kept, size)), np.empty((len(temps), len(probes), len(steps)))
     fields = FIELDS if detail == NOISY else CAPACITANCE + 1
     outputs = np.empty((len(temps) if detail else 0, len(steps), fields, system.plan.terms))
     sweep = Sweep(swept, steps, guess, probes, effort, detail, converged, states, data, outputs)

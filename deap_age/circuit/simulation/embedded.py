@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..devices.terms import DYNAMIC, NOISY, STATIC, Unsupported
-from . import ac, adjoint, dc, newton, transient
+from . import ac, adjoint_steady, adjoint_transient, dc, newton, transient
 from .adjoint import Indices, Request
 from .analysis import Analysis
 from .equations import Equations
@@ -17,6 +17,8 @@ from .system import AT_REST, FIELDS, NO_SWEEP, TEMPERATURE, Floats, Variants
 
 NO_PROBES = np.empty((0, 2), np.uint32)
 NO_GUESS, _ONE_STEP, _NO_SIGNALS = np.empty((0, 0)), np.zeros(1), np.empty((0, 0), complex)
+_MOST_STATES = 2**20
+"""Numbers. A sweep that is read through its probes keeps no more."""
 _LONGEST_TRACE = 2**28
 """Numbers. Only those that are written take memory."""
 DETAIL = {"ac": DYNAMIC, "noise": NOISY}
@@ -48,7 +50,10 @@ def _variants(equations: Equations) -> Variants:
 
 @dataclass(slots=True)
 class Sweep:
-    """Operating points. `states` are [variant, step, unknown], and `data` is [variant, probe, step]."""
+    """Operating points. `states` are [variant, step, unknown], and `data` is [variant, probe, step].
+
+    A long sweep with probes has only the states of its first step.
+    """
 
     equations: Equations
     swept: int
@@ -61,10 +66,12 @@ class Sweep:
 
     def slopes(self, request: Request) -> Floats:
         """The derivatives [row, slope], for cases that are variants. `adjoint.Work` has their order."""
-        cases = np.arange(len(self.states))
-        variants = _variants(self.equations)
-        return adjoint.steady(
-            variants, request, adjoint.DC, self.swept, self.steps, self.states, cases, _NO_SIGNALS
+        cases, variants, states = np.arange(len(self.states)), _variants(self.equations), self.states
+        if (count := len(self.steps)) > states.shape[1]:
+            start, aids = states[:, 0].copy(), newton.STEP_SOURCES
+            states = dc.solve(*variants, self.swept, self.steps, start, NO_PROBES, aids, STATIC, count)[1]
+        return adjoint_steady.steady(
+            variants, request, adjoint_steady.DC, self.swept, self.steps, states, cases, _NO_SIGNALS
         )
 
     def located(self, variant: int, step: int) -> tuple["Sweep", int, int]:
@@ -122,15 +129,12 @@ def sweep(
     if e.names.nodeset and not len(guess):
         hinted = e.pinned(e.names.nodeset)
         first = dc.solve(
-            hinted.plan, hinted.values, e.temps, e.tables, swept, steps[:1], guess, NO_PROBES, aids, STATIC
+            hinted.plan, hinted.values, e.temps, e.tables, swept, steps[:1], guess, NO_PROBES, aids, STATIC, 1
         )
         guess = first[1][:, 0].copy()
-    return Sweep(
-        e,
-        swept,
-        steps,
-        *dc.solve(e.plan, e.values, e.temps, e.tables, swept, steps, guess, probes, aids, detail),
-    )
+    kept = 1 if len(probes) and len(e.temps) * len(steps) * e.size > _MOST_STATES else len(steps)
+    found = dc.solve(e.plan, e.values, e.temps, e.tables, swept, steps, guess, probes, aids, detail, kept)
+    return Sweep(e, swept, steps, *found)
 
 
 def bias(equations: Equations, detail: int) -> Sweep:
@@ -158,7 +162,7 @@ class Response:
 
     def slopes(self, request: Request) -> Floats:
         variants, states = _variants(self.bias.equations), self.bias.states
-        return adjoint.steady(
+        return adjoint_steady.steady(
             variants, request, self.mode, NO_SWEEP, self.hertz, states, self.variants, self.signals
         )
 
@@ -172,7 +176,7 @@ def respond(
     if not len(bias.outputs) or (noisy and bias.outputs.shape[2] < FIELDS):
         raise ValueError(f"the operating point lacks the detail for {kind}")
     sound, data = ac.respond(bias.equations.plan, bias.outputs, variants, signals, hertz, probes, noisy)
-    biased, mode = bias.converged[variants], adjoint.NOISE if noisy else adjoint.AC
+    biased, mode = bias.converged[variants], adjoint_steady.NOISE if noisy else adjoint_steady.AC
     if not all(sound.tolist()) and (biased & ~sound).any():
         # A pivot was replaced. The answer stands if it does not depend on the replacement.
         plan = bias.equations.plan.copy()
@@ -201,7 +205,7 @@ class Course:
             raise ValueError("only a transient that was traced can be differentiated")
         e, step, uic = self.equations, self.analysis.step, self.analysis.uic
         pinned = np.array([*map(e.names.node, e.names.ic)], np.int64)
-        return adjoint.backwards(
+        return adjoint_transient.backwards(
             _variants(e), request, self.times, step, self.counts, self.trace, uic, pinned
         )
 

@@ -80,6 +80,13 @@ class Mounted(NamedTuple):
     layout: bytes
     """Equal for two sizings of one design if their terms and values lie alike."""
 
+    def alone(self, unknowns: Indices) -> Equations:
+        """The design's terms without the bench's, on just some rising `unknowns`. They have no solution."""
+        whole, (term, value) = self.equations, self.starts[0]
+        wiring, values = whole.wiring[term:].copy(), whole.values[:, value:].copy()
+        wiring[:, :LAW] = unknowns.searchsorted(wiring[:, :LAW])
+        return Equations.planned(len(unknowns), wiring, values, whole.temps, Names({}, {}), whole.tables)
+
 
 @kernel
 def _mount(
@@ -327,7 +334,7 @@ class Fixture:
             if all(numbers.tolist()):
                 return numbers
         if self.kit.lacks_tables(design):
-            raise Unsupported("a table for each length of a range")
+            raise Unsupported("a table for each size of a range")
         return np.array([*map(self.template, design.kinds.tolist(), design.values.tolist())], np.int32)
 
     @cached_property

@@ -23,7 +23,8 @@ from tqdm import tqdm
 
 from deap_common.files import write_atomic
 
-from ..devices.tables import TABLE_TYPE, Table, charge_error, pack
+from ..devices.table_packing import pack
+from ..devices.tables import TABLE_TYPE, Table, charge_error
 from ..devices.terms import Unsupported
 from ..netlist.flat import Instance
 from ..netlist.parts import one_line, written_settings
@@ -173,7 +174,8 @@ def _filled(titles: dict[_Recipe, str]) -> dict[_Recipe, Table]:
 @functools.cache
 def _method() -> bytes:
     """The code that makes a table, so that a change to it renames every table. Comments do not count."""
-    modules = [ast.parse(Path(inspect.getfile(part)).read_bytes()) for part in (pack, Tracer, characterise)]
+    makers = charge_error, pack, Tracer, characterise
+    modules = [ast.parse(Path(inspect.getfile(part)).read_bytes()) for part in makers]
     statements = [node for module in modules for node in module.body if not isinstance(node, ast.ImportFrom)]
     return hashlib.sha256("".join(map(ast.dump, statements)).encode()).digest()
 

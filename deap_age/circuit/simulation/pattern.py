@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from deap_common.kernels import inlined, inner, kernel
 
 from ..devices import catalogue, terms
-from ..devices.lanes import Row, after, items, signed
+from ..devices.lanes import Row, after, items, signed, split
 from ..devices.terms import COIL, CONDUCTS, FLAGS, LAW, LEADER, STORES, TIE, VALUES, A, B, C, D
 
 Integers = NDArray[np.uint32]
@@ -69,23 +69,28 @@ class Plan(NamedTuple):
 def unpack(packed: Integers) -> Plan:
     header = items(packed)
     size, count = signed(header[SIZE]), signed(header[TERMS])
-    lists = after(header, _HEADER + RECORD * count)
-    steps = after(lists, 6 * count + size)
+    records = after(header, _HEADER)
+    linear, sources, devices, leaders, conducting, storing, grounds = split(
+        after(records, RECORD * count), count, 7
+    )
+    steps = after(grounds, size)
+    entries = after(steps, STEP * size)
+    targets = after(entries, 2 * header[ENTRIES])
     return Plan(
         header,
         size,
         count,
-        after(header, _HEADER),
-        lists,
-        after(lists, count),
-        after(lists, 2 * count),
-        after(lists, 3 * count),
-        after(lists, 4 * count),
-        after(lists, 5 * count),
-        after(lists, 6 * count),
+        records,
+        linear,
+        sources,
+        devices,
+        leaders,
+        conducting,
+        storing,
+        grounds,
         steps,
-        after(steps, STEP * size),
-        after(steps, STEP * size + 2 * header[ENTRIES]),
+        entries,
+        targets,
     )
 
 
@@ -311,21 +316,8 @@ def analyse(size: int, wiring: Integers) -> Integers:
     """The plan for equations of so many unknowns."""
     words = (size + 63) // 64
     memory = np.zeros(3 * size * words + words + 6 * size, np.int64)
-    sets, lists = items(memory), after(items(memory), 3 * size * words + words)
-    graph = _Graph(
-        size,
-        words,
-        sets,
-        after(sets, size * words),
-        after(sets, 3 * size * words),
-        after(sets, 2 * size * words),
-        lists,
-        after(lists, size),
-        after(lists, 2 * size),
-        after(lists, 3 * size),
-        after(lists, 4 * size),
-        after(lists, 5 * size),
-    )
+    rows, columns, before, alive = split(items(memory), size * words, 4)
+    graph = _Graph(size, words, rows, columns, alive, before, *split(after(alive, words), size, 6))
     loop = _pair_ties(graph, wiring)
     for word in range(words):
         graph.alive[word] = -1

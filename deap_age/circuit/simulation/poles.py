@@ -4,6 +4,8 @@ They are found as the eigenvalues 1 / (s₀ − s) of (G + s₀C)⁻¹C, which p
 precision of each other, and the infinite ones at 0.
 """
 
+import math
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -11,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..devices.terms import A, B, C, D, Unsupported
-from . import adjoint
+from . import adjoint_steady
 from .adjoint import Indices, Request
 from .embedded import NO_PROBES, Sweep
 from .system import CAPACITANCE, CONDUCTANCE, Floats, Variants
@@ -20,7 +22,10 @@ MAX_UNKNOWNS = 3000
 _SHIFT = 1.2345e6
 """s₀, in radians a second: the middle of what circuits have."""
 _FASTEST = 1e13
-_AXIS = 1e-9
+_AXIS, _NEAR_AXIS = 1e-9, 1e-6
+_SIGNS = np.array([1.0, -1, -1, 1])
+_GLANCED_SIZE, _GLANCED_STEPS = 64, 128
+"""For larger matrices, the time goes into the arithmetic and not into the calls."""
 
 
 class Pencil(NamedTuple):
@@ -30,24 +35,54 @@ class Pencil(NamedTuple):
     capacitance: Floats
     stored: Indices
 
+    @classmethod
+    def of(cls, matrices: Floats) -> "Pencil":
+        """From both matrices with ground."""
+        g, c = matrices[:, 1:, 1:]
+        return cls(g, c, np.flatnonzero(c.any(axis=0)))
 
-def pencil(bias: Sweep, variant: int, step: int = 0) -> Pencil:
-    wiring, size = bias.equations.wiring.astype(np.int64), bias.equations.size
+
+def entries(bias: Sweep, variant: int, steps: int | slice) -> Floats:
+    """The terms' conductances and capacitances at some operating points: [..., 2, term]."""
     if "ac" in bias.equations.names.lacking:
         raise Unsupported(bias.equations.names.lacking["ac"])
+    return bias.outputs[variant, steps][..., [CONDUCTANCE, CAPACITANCE], :]
+
+
+def stamped(wiring: NDArray[Any], size: int, values: Floats) -> Floats:
+    """The matrices [..., row, column], ground included, of some terms with these `values` [..., term]."""
     if size > MAX_UNKNOWNS:
         raise Unsupported(f"the poles of more than {MAX_UNKNOWNS:,} nodes")
+    wiring, count = wiring.astype(np.int64), math.prod(values.shape[:-1])
     live = (wiring[:, A] != wiring[:, B]) & (wiring[:, C] != wiring[:, D])
     cells = (size * wiring[:, [A, A, B, B]] + wiring[:, [C, D, C, D]]).ravel()
-    g: Any
-    c: Any
-    g, c = (
-        np.bincount(cells, np.outer(live * entries, [1, -1, -1, 1]).ravel(), size * size).reshape(size, size)[
-            1:, 1:
-        ]
-        for entries in bias.outputs[variant, step, [CONDUCTANCE, CAPACITANCE]]
-    )
-    return Pencil(g, c, np.flatnonzero(c.any(axis=0)))
+    cells = cells + size * size * np.arange(count)[:, None]
+    sums: Any = np.bincount(cells.ravel(), ((live * values)[..., None] * _SIGNS).ravel(), count * size * size)
+    return sums.reshape(*values.shape[:-1], size, size)
+
+
+def pencil(bias: Sweep, variant: int, step: int = 0) -> Pencil:
+    return Pencil.of(stamped(bias.equations.wiring, bias.equations.size, entries(bias, variant, step)))
+
+
+def doubtful_steps(bias: Sweep, variant: int) -> Iterator[int]:
+    """The steps of a sweep, without those whose poles a glance at many together finds all on the left."""
+    e, count = bias.equations, bias.outputs.shape[1]
+    if count == 1 or e.size > _GLANCED_SIZE:
+        yield from range(count)
+        return
+    for first in range(0, count, _GLANCED_STEPS):
+        values = entries(bias, variant, slice(first, first + _GLANCED_STEPS))
+        g, c = stamped(e.wiring, e.size, values)[..., 1:, 1:].swapaxes(0, 1)
+        stored = np.flatnonzero(c.any(axis=(0, 1)))
+        try:
+            inverses = np.linalg.eigvals(np.linalg.solve(g + _SHIFT * c, c[..., stored])[:, stored])
+        except np.linalg.LinAlgError:
+            yield from range(first, first + len(g))
+            continue
+        finite = np.abs(inverses) > 1 / _FASTEST
+        doubtful = finite & ((_SHIFT - 1 / np.where(finite, inverses, 1)).real > -_NEAR_AXIS)
+        yield from (first + np.flatnonzero(doubtful.any(axis=1))).tolist()
 
 
 def _seen_from(shift: float, matrices: Pencil) -> NDArray[np.complex128]:
@@ -68,7 +103,7 @@ def poles(matrices: Pencil) -> NDArray[np.complex128]:
     if (found.real[fast] > 0).any():
         again = _seen_from(1e4 * _SHIFT, matrices)
         found = _replaced(found, fast, again[np.argsort(np.abs(again))])
-    if (found.real[np.abs(found) < 1e-6 * _SHIFT] > -1e-6).any():
+    if (found.real[np.abs(found) < 1e-6 * _SHIFT] > -_NEAR_AXIS).any():
         with suppress(np.linalg.LinAlgError):
             again = _seen_from(1e-6 * _SHIFT, matrices)
             slow = np.abs(found) < 1e-6 * _SHIFT
@@ -97,6 +132,6 @@ def slopes(
     request = Request(zero, zero, zero, zero, np.ones(1, complex), NO_PROBES, columns, nodes)
     variants, point = Variants(e.plan, e.values, e.temps, e.tables), slice(step, step + 1)
     steps, states = bias.steps[point], bias.states[:, point].copy()
-    return adjoint.steady(
-        variants, request, adjoint.POLE, bias.swept, steps, states, zero + variant, mode[None]
+    return adjoint_steady.steady(
+        variants, request, adjoint_steady.POLE, bias.swept, steps, states, zero + variant, mode[None]
     )[0]

@@ -20,18 +20,18 @@ class Columns:
     """Where each node's voltage and each voltage source's current stands."""
 
     def __init__(self, nodes: Iterable[str], sources: Iterable[str]) -> None:
-        self.nodes = list(nodes)
-        self.sources = [name.lower() for name in sources]
+        self.nodes = {name: at for at, name in enumerate(nodes)}
+        self.sources = {name.lower(): at for at, name in enumerate(sources)}
 
     def node(self, name: str) -> int:
         if name not in self.nodes:
             raise ValueError(unknown("node", name, self.nodes))
-        return self.nodes.index(name)
+        return self.nodes[name]
 
     def source(self, name: str) -> int:
         if part_name(name).lower() not in self.sources:
             raise ValueError(unknown("voltage source", name, self.sources))
-        return self.sources.index(part_name(name).lower())
+        return self.sources[part_name(name).lower()]
 
 
 class Noise(NamedTuple):

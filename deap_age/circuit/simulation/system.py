@@ -9,7 +9,7 @@ from deap_age._simd import aligned
 from deap_common.kernels import helper, inlined, inner
 
 from ..devices import catalogue, sources
-from ..devices.lanes import LANES, Real, Row, after, broadcast, reals, scalars, signed
+from ..devices.lanes import LANES, Real, Row, after, broadcast, reals, scalars, signed, split
 from ..devices.terms import BOLTZMANN, FLAGS, LAW, NOISY, SCRATCH, ZERO_CELSIUS, A, B, C, D, Outputs, Setting
 from .pattern import DEVICES, FIRST_VALUE, LEADERS, SLOTS, SOURCES, Integers, Plan, record, unpack
 from .sparse import stamp
@@ -64,15 +64,7 @@ class System(NamedTuple):
 
 @inlined
 def outputs_at(row: Row, count: int) -> Outputs:
-    return Outputs(
-        row,
-        after(row, count),
-        after(row, 2 * count),
-        after(row, 3 * count),
-        after(row, 4 * count),
-        after(row, 5 * count),
-        after(row, 6 * count),
-    )
+    return Outputs(*split(row, count, FIELDS))
 
 
 @inlined
@@ -89,26 +81,13 @@ def allocate(packed: Integers, values: int, tables: NDArray[np.float32], spare: 
     own = SCRATCH + 1 + 4 * size + (3 + FIELDS) * count + 2 * slots
     memory = aligned(own + values + spare, LANES, np.float64)
     clear(reals(memory), own - 2 * slots)
-    unknowns = after(reals(memory), SCRATCH + 1)
-    terms = after(unknowns, 4 * size)
-    matrix = after(terms, (3 + FIELDS) * count)
+    kelvin = after(reals(memory), SCRATCH)
+    x, rhs, change, inverses, terms = split(after(kelvin, 1), size, 5)
+    held, old, history, outputs = split(terms, count, 4)
+    matrix, base, p = split(after(outputs, FIELDS * count), slots, 3)
+    out, rest = outputs_at(outputs, count), after(p, values)
     return System(
-        plan,
-        after(matrix, 2 * slots),
-        after(reals(memory), SCRATCH),
-        unknowns,
-        after(unknowns, size),
-        after(unknowns, 2 * size),
-        after(unknowns, 3 * size),
-        terms,
-        after(terms, count),
-        after(terms, 2 * count),
-        outputs_at(after(terms, 3 * count), count),
-        matrix,
-        after(matrix, slots),
-        after(matrix, 2 * slots + values),
-        tables,
-        memory,
+        plan, p, kelvin, x, rhs, change, inverses, held, old, history, out, matrix, base, rest, tables, memory
     )
 
 

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..devices.tables import Floats, Grid
+from ..devices.table_packing import Grid
+from ..devices.tables import Floats
 from ..devices.terms import Unsupported
 
 Plot = dict[str, Any]

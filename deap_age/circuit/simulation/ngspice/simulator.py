@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ...devices.wiring import floating, short_circuit
+from ...devices.wiring import floating, is_linear, short_circuit
 from ...netlist.deck import Corner
 from ...netlist.flat import Flat
 from ...netlist.names import GROUND, part_name, unknown
@@ -54,11 +54,8 @@ class Ngspice:
             numerics = {"reltol": f"{self.tran_reltol:g}"}
         else:
             numerics = {"reltol": f"{self.reltol:g}", "vntol": f"{self.vntol:g}"}
-        linear = (
-            "ac" in kinds and not flat.lacking and all(part.kind in "RCLKVIEFGH" for part in flat.instances)
-        )
         # A linear circuit has a frequency response even where it has no operating point.
-        if linear and (short_circuit(flat.instances) or floating(flat.instances)):
+        if "ac" in kinds and is_linear(flat) and (short_circuit(flat.instances) or floating(flat)):
             numerics["noopac"] = ""
         return numerics
 
