@@ -1,6 +1,6 @@
 """A suite on two hosts, of which one is cut off midway, against the same suite on one worker.
 
-    sudo python benchmarks/speed/two_hosts.py
+    sudo python benchmarks/speed/two_hosts.py [EVALUATIONS]
 
 It needs root, and Debian's openssh-server and iproute2. The hosts are network namespaces that reach only each
 other. The second has its own sshd, with keys made for the occasion, and cannot see the first one's folder.
@@ -29,7 +29,7 @@ tolerance = 0.02
 FILES = {
     "work/bench.cir": "A supply and a load\nVc in 0 5\nRc in vcc 1k\nRL out 0 10k\n",
     "work/reference.toml": PROBLEM,
-    "work/suite.toml": 'problems = "reference.toml"\nsearches = "paper"\nseeds = 16\nevaluations = 20_000\n',
+    "work/suite.toml": 'problems = "reference.toml"\nsearches = "paper"\nseeds = 16\n',
     "hosts": "127.0.0.1 localhost\n10.77.0.1 host-a\n10.77.0.2 host-b\n",
     "hostfile": "host-a 2\nhost-b 2\n",
     "ssh": '#!/bin/sh\nexec ssh -F /dev/null -oIdentitiesOnly=yes -i "$(dirname "$0")/user_key" "$@"\n',
@@ -56,7 +56,6 @@ ip netns exec b unshare --uts sh -ec '
     /usr/sbin/sshd -f /dev/null -h "$PWD/host_key" -o ListenAddress=10.77.0.2 -o StrictModes=no \
         -o PasswordAuthentication=no -o AuthorizedKeysFile="$PWD/user_key.pub"'
 """
-SUITE = [LAB, "suite", "suite.toml", "--no-report", "--out"]
 
 
 def second_hosts_seconds() -> float:
@@ -66,17 +65,18 @@ def second_hosts_seconds() -> float:
     return sum(int(each[11]) + int(each[12]) for each in fields) / os.sysconf("SC_CLK_TCK")
 
 
-def demonstrate(home: Path) -> bool:
+def demonstrate(home: Path, evaluations: str) -> bool:
+    suite = [LAB, "suite", "suite.toml", "--evaluations", evaluations, "--no-report", "--out"]
     work = home / "work"
     work.mkdir()
     for name, text in FILES.items():
         (home / name).write_text(text)
-    subprocess.run([*SUITE, "alone", "--workers", "1"], cwd=work, check=True, **QUIET)
+    subprocess.run([*suite, "alone", "--workers", "1"], cwd=work, check=True, **QUIET)
     subprocess.run(["sh", "-c", SET_UP], cwd=home, check=True)
 
     start = time.perf_counter()
     hosts = ["--hostfile", str(home / "hostfile"), "--ssh-executable", str(home / "ssh")]
-    launch = subprocess.Popen([sys.executable, "-m", "scoop", *hosts, *SUITE, "cluster"], cwd=work, **QUIET)
+    launch = subprocess.Popen([sys.executable, "-m", "scoop", *hosts, *suite, "cluster"], cwd=work, **QUIET)
     while (done := len(list(work.glob("cluster/*/result.json")))) < 8:
         if launch.poll() is not None:
             raise RuntimeError("SCOOP ended early")
@@ -95,9 +95,9 @@ def demonstrate(home: Path) -> bool:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] == ["--inside"] and os.getppid() == 1:
+    if sys.argv[1:2] == ["--inside"] and os.getppid() == 1:
         with tempfile.TemporaryDirectory() as scratch:
-            sys.exit(not demonstrate(Path(scratch)))
+            sys.exit(not demonstrate(Path(scratch), sys.argv[2]))
     if os.geteuid() or not shutil.which("/usr/sbin/sshd"):
         sys.exit("This needs root, and Debian's openssh-server.")
-    sys.exit(subprocess.call([*ISOLATE, sys.executable, __file__, "--inside"]))
+    sys.exit(subprocess.call([*ISOLATE, sys.executable, __file__, "--inside", *(sys.argv[1:] or ["20000"])]))
