@@ -19,6 +19,8 @@ Effort = Callable[[Any], float]
 
 _EPOCH = 2000
 _EFFORT_SAMPLE = 3
+_OUTGROWN = 1.25
+"""A step this much longer than an epoch lengthens all epochs. Work that was begun early is then lost."""
 
 
 class _Epoch(NamedTuple):
@@ -38,15 +40,17 @@ class _Ending(NamedTuple):
     best: dict[str, Any]
     surplus: float = 0.0
     """The effort by which the last step overran the epoch, and which the next epoch is spared."""
+    longest: float = 0.0
+    """The effort of the longest step."""
 
 
-def _live(length: int, effort: Effort | None, epoch: _Epoch) -> _Ending:
+def _live(length: float, effort: Effort | None, epoch: _Epoch) -> _Ending:
     from deap import tools
 
     search = pickle.loads(epoch.search)
     search.restore(pickle.loads(pickle.dumps(epoch.state)))  # The task stays as it is, so it can be repeated.
     effort = effort or getattr(search, "effort", None)
-    start, done = search.evaluations, epoch.surplus
+    start, done, longest = search.evaluations, epoch.surplus, 0.0
     with seeded(epoch.seed):
         if epoch.arrival is not None and len(search.population) > 1:  # None gives up its only individual.
             arrival = load_individual(type(search.population[0]), epoch.arrival)
@@ -55,9 +59,11 @@ def _live(length: int, effort: Effort | None, epoch: _Epoch) -> _Ending:
             before = search.evaluations
             search.step(left)
             each = statistics.fmean(map(effort, search.population[:_EFFORT_SAMPLE])) if effort else 1
-            done += each * (search.evaluations - before)
+            taken = each * (search.evaluations - before)
+            done, longest = done + taken, max(longest, taken)
     best = dump_individual(max(search.population, key=merit))
-    return _Ending(search.evaluations - start, search.state(), best, min(max(done - length, 0), length - 1))
+    surplus = min(max(done - length, 0), length - 1)
+    return _Ending(search.evaluations - start, search.state(), best, surplus, longest)
 
 
 def _following(seed: int) -> int:
@@ -69,7 +75,8 @@ class Islands:
 
     An epoch is as many whole steps as it takes to spend `epoch` evaluations, less what the last one overran.
     Each counts for `effort(individual)`, so that islands of costly individuals take no longer than the
-    others. That is by default the search's own `effort` if it has one, and otherwise 1.
+    others. That is by default the search's own `effort` if it has one, and otherwise 1. If one island's steps
+    outgrow the epoch, all epochs grow to match.
 
     By default each island's best of the epoch before last replaces the next one's worst, and the delay
     lets `Workers` keep busy. `migrate` edits the list of all populations in place instead. The searches
@@ -90,6 +97,8 @@ class Islands:
         self._blanks = [pickle.dumps(search) for search in searches]
         self._seeds = [random.getrandbits(64) for _ in searches]
         self._surpluses = [0.0] * len(searches)
+        self._longest = 0.0
+        """The effort of the last step that outgrew the epoch."""
         self._bests: list[list[dict[str, Any]]] = []
         """Each island's best after the last two epochs, the older first."""
         self._usual = float(epoch)
@@ -106,7 +115,8 @@ class Islands:
         """Advance every island by an epoch, scoring at most `limit` candidates in all."""
         if self.migrate is not None and all(search.evaluations for search in self.searches):
             self.migrate([search.population for search in self.searches])
-        live = partial(_live, self.epoch, self.effort)
+        length = max(self.epoch, self._longest)
+        live = partial(_live, length, self.effort)
         endings: list[_Ending] = []
         while limit > 0 and len(endings) < len(self.searches):
             places = range(len(self.searches))[len(endings) :][: math.ceil(limit / self._usual)]
@@ -127,6 +137,8 @@ class Islands:
         if len(endings) == len(self.searches):
             self._usual = statistics.fmean(ending.evaluations for ending in endings)
             self._bests = [*self._bests[-1:], [ending.best for ending in endings]]
+            if (longest := max(ending.longest for ending in endings)) > _OUTGROWN * length:
+                self._longest = longest
         self._gather()
 
     def _task(self, place: int, limit: int) -> _Epoch:
@@ -155,6 +167,7 @@ class Islands:
             "seeds": self._seeds,
             "bests": self._bests,
             "surpluses": list(self._surpluses),
+            "longest": self._longest,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -164,6 +177,7 @@ class Islands:
         # Version 1 has none of these.
         self._seeds, self._bests = state.get("seeds", self._seeds), state.get("bests", [])
         self._surpluses = list(state.get("surpluses", [0.0] * len(self.searches)))
+        self._longest = state.get("longest", 0.0)
         self._gather()
 
 

@@ -60,6 +60,19 @@ def test_an_epoch_makes_up_for_the_last_ones_overrun():
     assert twin.state() == search.state()
 
 
+def test_short_steps_keep_up_with_those_that_outgrow_the_epoch():
+    searches = [toy.search(10), toy.search(10)]
+    searches[1].effort = len  # Its step of 19 evaluations counts for 190.
+    search, twin = (Islands(searches, epoch=50) for _ in range(2))
+    search.step()
+    twin.restore(search.state())
+    before = [each.evaluations for each in searches]
+    for _ in range(10):
+        twin.step()
+    spent = [each.evaluations - start for each, start in zip(searches, before, strict=True)]
+    assert spent == pytest.approx([2000, 200], abs=20)
+
+
 def test_a_search_may_know_its_own_effort():
     searches = [toy.search(10), toy.search(10)]
     searches[1].effort = len
