@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from circuit.small_problems import circuit, problem
-from deap_age.circuit import Circuit, Goal, deliver
+from deap_age.circuit import Circuit, Element, Goal, Model, deliver
 from deap_age.circuit.devices.terms import DYNAMIC
 from deap_age.circuit.goals.checks import faults
 from deap_age.circuit.goals.objective import Objective, Variables
@@ -95,3 +95,12 @@ def test_each_corner_reaches_ngspice_though_the_deck_was_written_before():
     nominal = netlist.to_spice()
     assert "R2 b 0 5000" in netlist.to_spice(corner={"R2": 5e3})
     assert netlist.to_spice() == nominal
+
+
+def test_a_model_that_is_added_to_a_deck_is_used_whether_or_not_it_is_new():
+    netlist = Circuit.from_spice("diode\nI1 0 a 1m\nD1 a 0 old\n.model old d is=1e-14\n").netlist
+    volts = Circuit(netlist).op().voltage("a")
+    replaced = netlist.extended((), [Model("old", "d", {"is": 2e-14})])
+    added = netlist.extended([Element("D2", ("a", "0"), model="new")], [Model("new", "d", {"is": 1e-14})])
+    for each in (replaced, added):
+        assert Circuit(each).op().voltage("a") == pytest.approx(volts - 0.025865 * np.log(2), abs=1e-5)

@@ -38,9 +38,13 @@ def typical_corner(sheet: Datasheet) -> int:
 
 def _shown(bench: Sequence[Element], parts: Sequence[Element]) -> Sequence[Element]:
     """A bench's elements. Of a large one, only those that touch the design, if even they fit."""
+    from .schematic.sheet import MOST_PARTS
+
     nodes = {node for part in parts for node in part.nodes} - {GROUND}
     near = [each for each in bench if not nodes.isdisjoint(each.nodes)]
-    return next((each for each in (bench, near) if len(each) <= _BENCH_PARTS), ())
+    return next(
+        (each for each in (bench, near) if len(each) <= min(_BENCH_PARTS, MOST_PARTS - len(parts))), ()
+    )
 
 
 def draw_design(sheet: Datasheet, design: Design, ax: Any = None) -> Any:

@@ -262,8 +262,10 @@ class Objective:
         slopes[rows], places[rows] = found, np.arange(len(rows))
         jacobian, scales = slopes[self.sources], candidate.scales
         if links:
-            places = places[self.sources]
-            candidate.links = by_link[places] * (scales * (places >= 0))[:, None, None] if len(rows) else None
+            near = np.flatnonzero(places[self.sources] >= 0)
+            candidate.links = np.zeros((len(scales), *by_link.shape[1:])) if len(rows) else None
+            if candidate.links is not None:  # The other rows are never written, and so take no memory.
+                candidate.links[near] = by_link[places[self.sources[near]]] * scales[near, None, None]
         if candidate.guards is not None:
             jacobian += self.sides[:, None] * self._guard_slopes(candidate, variables, slopes)[self.sources]
         return jacobian * scales[:, None]

@@ -24,6 +24,8 @@ _BUILDS, _SEED = 256, 1
 """The builds that a search sees. The verdict draws others."""
 _REACH = 5.0
 """Standard deviations from a limit, beyond which a search takes a case to hold in every build."""
+_REMEMBERED_ROWS = 400_000
+"""Over all the standings that are kept, since each holds several numbers for a row."""
 _SOLVED_LOSS = -20.0
 """Where the losses of solved designs lie, if there is an aim that tells them apart."""
 
@@ -170,7 +172,8 @@ def standing(sheet: Datasheet, design: Design, prices: Prices = Prices()) -> Sta
     recent = sheet.memory.setdefault("standings", {})
     key = design.key, tuple(prices.terms), prices.emphasis and tuple(prices.emphasis), prices.max_parts
     if key not in recent:
-        if len(recent) > 32:
+        rows = next((each.candidate.trial.schedule.size for each in recent.values()), 0)
+        if len(recent) > 32 or len(recent) * rows > _REMEMBERED_ROWS:
             del recent[next(iter(recent))]
         recent[key] = _standing(sheet, design, prices)
     return recent[key]

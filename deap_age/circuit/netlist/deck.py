@@ -2,14 +2,14 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from .block import Block
-from .cards import Card, read_cards, sections
+from .cards import Card, Group, read_cards, sections
 from .checks import check
 from .dialects import checked_dialect
 from .elaboration import Elaboration, Place, Settings, constant
@@ -26,6 +26,7 @@ Corner = Mapping[str, float | str]
 """Values for `temp`, `lib`, parameters, and sources or passive parts of the deck, by name in any case."""
 
 _MAX_CACHED = 2048
+_MODEL = re.compile(r"\.model (\w+) ")
 _BINNED = re.compile(r"\.model\s+\S+\.\d+\s", re.IGNORECASE)
 
 
@@ -81,6 +82,10 @@ class Deck:
         """Whether ngspice has refused the deck in its compatibility mode, but read its translation."""
         self.verbatim: dict[Reader, dict[Card, str]] = {reader: {} for reader in Reader}
         """The names of the passive parts that a writer found to need no definition and no change."""
+        self._original: Deck | None = None
+        """The deck that it is but for some definitions, which has done the work on the elements."""
+        self._new_models: list[str] = []
+        """Those definitions' names, if all are models."""
         self._forget()
 
     def _forget(self) -> None:
@@ -108,6 +113,11 @@ class Deck:
             return self
         deck = Deck.__new__(Deck)  # Each build of a design is an edit, and need not read the text again.
         vars(deck).update(vars(self), extra="\n".join([*extra, self.extra]), dropped=self.dropped | dropped)
+        names = [match[1].lower() for card in extra if (match := _MODEL.match(card))]
+        deck._original, deck._new_models = (
+            None if dropped else self,
+            names if len(names) == len(extra) else [],
+        )
         deck._forget()
         return deck
 
@@ -118,10 +128,19 @@ class Deck:
             if self.extra:
                 cards = [Card(card.text, "") for card in read_cards(self.extra)]
                 block.read((item, self.folder, False) for item in sections(cards, library=False)[""])
+            items: Iterable[tuple[Card | Group, Path, bool]]
             if self._includes:
-                block.read(self.files.expanded(self.items, self.folder, lib), self.dropped)
+                items = self.files.expanded(self.items, self.folder, lib)
             else:
-                block.read([(item, self.folder, False) for item in self.items], self.dropped)
+                items = ((item, self.folder, False) for item in self.items)
+            if self._original:
+                block.read(
+                    (each for each in items if isinstance(each[0], Group) or each[0].text[0] == "."),
+                    self.dropped,
+                )
+                block.parts = self._original.top(lib).parts
+            else:
+                block.read(items, self.dropped)
             if self.within:
                 block.inherit(self.within.top())
             self._tops[lib] = block
@@ -188,6 +207,9 @@ class Deck:
         key = (card, *overrides[:3]) if card else overrides
         if (found := self._elaborated.get(key)) is not None:
             return found
+        original, new = self._original, self._new_models
+        if original and new and not card and not any(map(original.top(overrides.lib).model_home, new)):
+            return original.elaborated(overrides)
         scope, settings = self.scope(overrides)
         elaboration = Elaboration(self.translation, settings)
         if card:
