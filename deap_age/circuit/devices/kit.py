@@ -97,6 +97,9 @@ class Kit:
         seen = set(range(len(self.ports)))
         for kind, nodes in parts:
             seen.update(nodes)
+            if not any(self.paths[kind]):  # As in most parts, every terminal reaches the first.
+                groups.join(nodes)
+                continue
             for node, partner in zip(nodes, self.paths[kind], strict=False):
                 if (reached := nodes[partner] if partner >= 0 else -1) != node:
                     groups.join((reached, node))
