@@ -62,6 +62,36 @@ def test_a_bench_may_open_its_loop_with_huge_parts(broken):
     )
 
 
+@pytest.mark.parametrize(
+    ("parts", "sound"),
+    [
+        ("X1 0 n out amp\nC2 in n 1u\nR1 n 0 1k\nC1 n out 1p", False),
+        ("X1 0 n o amp\nC2 in n 1u\nR1 n 0 1k\nC1 o out 1u", False),
+        ("X1 0 n out amp\nC2 in n 1u\nR1 n 0 1k\nR2 out 0 1", False),
+        ("X1 0 n out amp\nC2 in n 1u\nR1 n out 1g", False),
+        ("X1 0 n out amp\nC2 in n 1u\nR1 n 0 10\nR2 n out 1meg", False),
+        ("X1 0 n out amp\nC2 in n 1u\nR1 n 0 1k\nR2 n out 1meg", True),
+        ("X1 p n out amp\nC2 in p 1u\nR1 p m 1\nR2 m 0 1meg\nR3 n out 1", True),
+    ],
+    ids=[
+        "open loop",
+        "behind a capacitor",
+        "shorted",
+        "no path for the bias",
+        "too little feedback",
+        "a gain of 1,000",
+        "follower",
+    ],
+)
+def test_an_op_amp_needs_dc_feedback(broken, parts, sound):
+    causes = broken(parts, ["amp", "C"], "ac dec 2 1 1k")
+    assert causes == {} if sound else causes["stability"].startswith("X1 lacks DC feedback")
+
+
+def test_a_comparator_needs_no_feedback(broken):
+    assert "stability" not in broken("X1 in n out amp\nR1 n vcc 7\nR2 n 0 2", ["amp"], "dc Vin 0 4 1")
+
+
 def test_a_transistor_upside_down(broken):
     assert broken("Q1 out in vcc BC846B\nR1 out 0 1k") == {
         "reversed": "Q1 runs with collector and emitter exchanged",

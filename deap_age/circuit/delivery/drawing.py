@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..design.roles import roles
 from ..devices.kit import Design
 from ..goals.datasheet import Datasheet
+from ..goals.roles import roles
 from ..netlist.names import GROUND
 from ..netlist.parts import Element
 from ..simulation.analysis import Analysis

@@ -35,9 +35,11 @@ def percent(share: float) -> str:
 
 
 def corner_name(corner: Mapping[str, Any]) -> str:
+    """Values are written as in the problem file, where M would be milli."""
+
     def one(key: str, value: Any) -> str:
         return (
-            f"{value:g} °C" if key == "temp" else value if key == "lib" else f"{key}={quantity(value, '', 4)}"
+            f"{value:g} °C" if key == "temp" else value if key == "lib" else f"{key}={write_number(value, 4)}"
         )
 
     return ", ".join(one(key, value) for key, value in corner.items())

@@ -11,7 +11,7 @@ import numpy as np
 from ..devices.components import Component
 from ..devices.kit import Design
 from ..goals.datasheet import Datasheet
-from .roles import roles
+from ..goals.roles import roles
 
 _families = itertools.count(1 << 20)
 

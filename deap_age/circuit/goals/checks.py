@@ -9,7 +9,7 @@ from ..devices.kit import Design
 from ..devices.terms import Unsupported
 from ..simulation.analysis import Analysis
 from ..simulation.fixture import Refused
-from . import stability, start_up, stress
+from . import offset, stability, start_up, stress
 from .datasheet import Datasheet
 from .inspection import Finding, Inspection
 from .vetting import excuse
@@ -62,6 +62,7 @@ def _findings(inspection: Inspection, quick: bool) -> Iterator[Finding]:
         yield from _either_way(stress, inspection)
     if active and rules.checks("stability"):
         yield from _either_way(stability, inspection, or_not=quick)
+        yield from _either_way(offset, inspection, or_not=quick)
     if active and rules.checks("start-up") and not quick:
         yield from _either_way(start_up, inspection)
 

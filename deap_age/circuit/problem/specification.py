@@ -18,13 +18,13 @@ from deap_common.mistakes import setting
 
 from ..coding.decode import DecodedCircuit, decode_design, with_families
 from ..coding.devices import CircuitSet
-from ..design.roles import roles
 from ..design.snapping import Grids, grids, nearest
 from ..devices.components import Component
 from ..devices.kit import Design
 from ..devices.terms import Unsupported
 from ..goals.datasheet import MAX_PARTS, Datasheet, Rules
 from ..goals.goal import Goal
+from ..goals.roles import roles
 from ..goals.schedule import Schedule, everything
 from ..goals.trial import Trial
 from ..goals.vetting import check_bench, check_devices, check_topology

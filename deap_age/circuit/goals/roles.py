@@ -8,11 +8,11 @@ import numpy as np
 
 from ..devices.components import Component
 from ..devices.wiring import is_linear
-from ..goals.datasheet import Bench, Datasheet
 from ..netlist.names import GROUND
 from ..netlist.parts import Element
 from ..simulation.analysis import Analysis
 from ..simulation.circuit import Circuit
+from .datasheet import Bench, Datasheet
 
 _OPEN, _LOAD = 1e9, 1e3
 """Ohms: the loads with which a port's voltage and its resistance are measured."""
