@@ -15,6 +15,8 @@ from deap_common.search import drive
 
 _NOISY_GENERATIONS = 8
 """Of the tuner, between two comparisons with the survivors."""
+_NOISY_WINDOWS = 5
+"""An epoch is also this many times as long as the window, lest comparing take as much as tuning."""
 _QUICK_TO_WRITE = 16
 """A network with no more weights always becomes a genome, so that `offspring` shows every run's best."""
 _SCALES = (1.0, 0.25, 4.0, 0.0625)
@@ -54,7 +56,8 @@ class GrowingSearch(StructureSearch):
     def _effort(self, trial: Trial) -> int:
         assert trial.run is not None
         if self.noisy:
-            return min(self.settings.effort, _NOISY_GENERATIONS * trial.run.tuner.size * trial.run.episodes)
+            generations = _NOISY_GENERATIONS * trial.run.tuner.size * max(trial.run.episodes, 2)
+            return min(self.settings.effort, max(generations, _NOISY_WINDOWS * len(self._window)))
         return min(self.settings.effort, self.settings.first_effort + self.evaluations // 8)
 
     def _bar(self, trial: Trial) -> float:

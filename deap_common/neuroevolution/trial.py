@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import itertools
 import math
 from typing import Any, NamedTuple, Self
 
@@ -18,6 +19,8 @@ from deap_common.tuning import Floats, Tuner
 INHERITED, FRESH, RESTARTED = "inherited", "fresh", "restarted"
 """A run begins from its parent's weights, from nothing on a new structure, or from nothing on a known one."""
 
+_LONE_AGREEMENT = 0.65
+"""Where two seeds agree so well, one is enough, and gives twice the generations."""
 _TREND = 24
 """The generations over which a noisy run's samples are watched for a gain."""
 
@@ -212,8 +215,12 @@ class _Epoch:
     def under_noise(self, limit: int) -> Any:
         """The average of the tuner's latest centres, as an individual. Each generation has new seeds."""
         run, tuner = self.run, self.run.tuner
-        while self.scorer.spent + tuner.size * run.episodes <= self.job.evaluations and not self.stalled:
-            seeds = self.generator.integers(SEEDS, size=run.episodes).tolist()
+        for generation in itertools.count(1):
+            # Agreement takes two seeds to measure.
+            episodes = 2 if run.episodes == 1 and generation % 4 == 0 else run.episodes
+            if self.stalled or self.scorer.spent + tuner.size * episodes > self.job.evaluations:
+                break
+            seeds = self.generator.integers(SEEDS, size=episodes).tolist()
             found = self._score(self._ask(), seeds, limit)
             if len(found) < tuner.size * len(seeds):
                 return None
@@ -221,13 +228,17 @@ class _Epoch:
             means = merits.mean(axis=1)
             # Where most changes do harm, doing nothing would look best, and the run would stay there.
             tuner.tell(np.maximum(means, np.sort(means)[len(means) // 2 - 1]) if run.exploring else means)
-            self._compare_halves(merits)
+            if episodes > 1:
+                self._compare_halves(merits)
             run.history = [*run.history[1 - _TREND :], max(float(means.mean()), -1e300)]
             self.stalled = tuner.degenerate
         if run.agreement < self.job.settings.low_agreement:
             run.episodes = min(run.episodes + max(run.episodes // 2, 1), self.job.settings.most_episodes)
         elif run.agreement > self.job.settings.high_agreement:
-            run.episodes = max(run.episodes * 3 // 4, 2)
+            least = 1 if run.episodes == 1 or run.agreement > _LONE_AGREEMENT else 2
+            run.episodes = max(run.episodes * 3 // 4, least)
+        else:
+            run.episodes = max(run.episodes, 2)
         return self._write(tuner.average.clip(-self.bound, self.bound))
 
     def _compare_halves(self, merits: Floats) -> None:
