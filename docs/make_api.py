@@ -49,7 +49,7 @@ PACKAGES = {
             "Convert genomes": "decode encode Individual",
             "Score": "cost Prices objectives Score",
             "Mutate": "mutDesign mutStructure mutSize mutRestart Annealing MOVES Draft",
-            "Search": "eaDesign DesignSearch design_toolbox Lineages ParetoSearch PaperSearch",
+            "Search": "eaDesign DesignSearch design_toolbox Lineages ParetoSearch Front PaperSearch",
             "Search as the command does": "default_search paper_search may_end",
             "Deliver and verify": "deliver Delivery confirm Verdict",
             "Take one step of delivery": "choose prune snap finish finish_front",
@@ -71,7 +71,8 @@ PACKAGES = {
         "gene-networks.md#from-python",
         {
             "Get data": "read_expression read_links read_names ExpressionData Experiment generate Generated",
-            "Infer a network": "infer Inference VotingSearch EVALUATIONS RUNS",
+            "Infer a network": "infer Inference EVALUATIONS RUNS",
+            "Step the search": "default_search paper_search VotingSearch Voting conclude",
             "Use DEAP's loops": "device_set GeneSet Individual genUnlinked mutSites evaluate decode encode",
             "Read the result": "Fit GeneNetwork Link vote Votes RankedEdge",
             "Score it against known links": "aupr precision_recall",
@@ -104,6 +105,7 @@ PACKAGES = {
             "Vary it further": "mutTree mutInsert mutPrune mutInstruction cxSubtree",
             "Search": "PlusSearch Picture",
             "Store": "save load dumps",
+            "Search for a picture": "default_search paper_search",
         },
     ),
     "deap_lab": (

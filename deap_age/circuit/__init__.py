@@ -21,7 +21,7 @@ from .devices.terms import Unsupported
 from .evolution.lineages import DesignSearch, Lineages, design_toolbox, eaDesign
 from .evolution.operators import cost, mutDesign, mutRestart, mutSize, mutStructure
 from .evolution.paper import PaperSearch
-from .evolution.pareto import ParetoSearch, objectives
+from .evolution.pareto import Front, ParetoSearch, objectives
 from .evolution.searches import default_search, paper_search
 from .goals.datasheet import Rules
 from .goals.goal import Goal
@@ -52,6 +52,7 @@ __all__ = [
     "DesignSearch",
     "Draft",
     "Element",
+    "Front",
     "Goal",
     "Individual",
     "Lineages",
