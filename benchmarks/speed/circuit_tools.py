@@ -46,8 +46,8 @@ def _deck_rows(sections: int) -> Iterator[Row]:
 
 
 def _foundry_rows() -> Iterator[Row]:
-    """SKY130_LIB names the PDK's `sky130.lib.spice`."""
-    if library := os.environ.get("SKY130_LIB"):
+    """SKY130 names the PDK's `sky130.lib.spice`."""
+    if library := os.environ.get("SKY130"):
         text = f'pdk\n.lib "{library}" tt\nV1 d 0 1\nX1 d d 0 0 sky130_fd_pr__nfet_01v8 w=8 l=0.5\n'
         start = time.perf_counter()  # Only the first reading in a process parses the files.
         deck = circuit.Circuit.from_spice(text)

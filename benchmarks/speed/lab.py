@@ -1,6 +1,7 @@
 """What the runner adds to a search: its books, its map, checkpoints and reports."""
 
 import json
+import os
 import random
 import tempfile
 from collections.abc import Iterator
@@ -34,7 +35,24 @@ def _stepping(workers: Workers) -> Row:
     return Row("Runner with its default map, an evaluation", ours / 3000, "the bare search", alone / 3000)
 
 
+def _with_library(library: Path) -> Iterator[Row]:
+    """SKY130 names the PDK's `sky130.lib.spice`."""
+    options = Options("ota", data=library)
+    yield Row(
+        "Plan a run of `ota`, and pack its copy of sky130",
+        *best_times(lambda: Plan.of(options, 1, None), rounds=1),
+    )
+    run = Run(Plan.of(options, 1, None))
+    text = run.advance(0)
+    (resume,) = best_times(lambda: Run(run.plan, json.loads(text)["progress"]), rounds=2)
+    yield Row(
+        "Rebuild that run from its checkpoint", resume, note=f"the checkpoint has {len(text) / 1e3:.0f} kB"
+    )
+
+
 def rows() -> Iterator[Row]:
+    if library := os.environ.get("SKY130"):
+        yield from _with_library(Path(library))
     with Workers() as workers:
         yield _stepping(workers)
     for size in (100, 1000):

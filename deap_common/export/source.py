@@ -1,7 +1,7 @@
 """A network as Python source that needs NumPy alone."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from string import Template
 
 from deap_common.drawing import Edge, Graph
@@ -23,9 +23,9 @@ _ACTIVATIONS = {
     "square": "x * x",
     "clamped": "np.clip(x, -1, 1)",
 }
-_AGGREGATIONS = {"sum": "np.sum", "product": "np.prod", "max": "np.max", "min": "np.min", "mean": "np.mean"}
-_MOST_TERMS = 200
-"""Python's compiler recurses on each term of a sum, so a longer one is written as a list."""
+_AGGREGATIONS = {"product": "np.prod", "max": "np.max", "min": "np.min", "mean": "np.mean"}
+_MOST_TERMS = 6
+"""A longer sum is quicker as a product of two arrays."""
 
 _MODULE = Template('''"""An evolved neural network. It needs NumPy alone.
 
@@ -38,7 +38,7 @@ import numpy as np
 INPUTS = $inputs
 OUTPUTS = $outputs
 
-_state = np.zeros($remembered)
+_state = np.zeros($remembered)$arrays
 
 
 def reset():
@@ -79,14 +79,25 @@ def to_numpy(graph: Graph, inputs: Sequence[str], outputs: Sequence[str]) -> str
     slots = {node: slot for slot, node in enumerate(step.remembered)}
     potentials = {node: slot for slot, node in enumerate(step.leaky, len(slots))}
 
-    def term(edge: Edge) -> str:
-        signal = f"state[{slots[edge.source]}]" if edge.recurrent else f"v[{edge.source}]"
-        return f"{_number(edge.weight)} * {signal}"
+    arrays: list[str] = []
+
+    def terms(at: int, edges: list[Edge]) -> Iterator[str]:
+        for values, recurrent in ("v", False), ("state", True):
+            own = [edge for edge in edges if edge.recurrent == recurrent]
+            places = [slots[edge.source] if recurrent else edge.source for edge in own]
+            weights = [_number(edge.weight) for edge in own]
+            if len(own) > _MOST_TERMS and graph.nodes[at].aggregation == "sum":
+                name = f"{at}{'_late' * recurrent}"
+                arrays.append(f"_sources{name} = np.array({places})")
+                arrays.append(f"_weights{name} = np.array([{', '.join(weights)}])")
+                yield f"_weights{name} @ {values}[_sources{name}]"
+            else:
+                yield from map(f"{{}} * {values}[{{}}]".format, weights, places)
 
     lines, results = [f"v[{_slice(step.inputs)}] = inputs"], {}
     for at, edges in step.neurons.items():
         node = graph.nodes[at]
-        total = _aggregate(node.aggregation, [term(edge) for edge in edges])
+        total = _aggregate(node.aggregation, list(terms(at, edges)))
         if node.decay:
             slot = potentials[at]
             lines.append(f"total = {total}")
@@ -111,6 +122,7 @@ def to_numpy(graph: Graph, inputs: Sequence[str], outputs: Sequence[str]) -> str
         inputs=ascii(tuple(map(str, inputs))),
         outputs=ascii(tuple(map(str, outputs))),
         remembered=len(slots) + len(potentials),
+        arrays="".join(f"\n{line}" for line in arrays),
         nodes=len(graph.nodes),
         functions="".join(f"\n\ndef _{name}(x):\n    return {_ACTIVATIONS[name]}\n" for name in used),
         body="\n".join("    " + line for line in lines),
@@ -118,7 +130,7 @@ def to_numpy(graph: Graph, inputs: Sequence[str], outputs: Sequence[str]) -> str
 
 
 def _aggregate(aggregation: str, terms: list[str]) -> str:
-    if aggregation == "sum" and len(terms) <= _MOST_TERMS:
+    if aggregation == "sum":
         return " + ".join(terms).replace("+ -", "- ") or "np.zeros_like(v[0])"
     return f"{_AGGREGATIONS[aggregation]}([{', '.join(terms)}], axis=0)"
 
