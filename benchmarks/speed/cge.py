@@ -100,7 +100,7 @@ def solving_row(seeds: int = 10) -> Row:
 
 
 def breeding_row(size: int = 150) -> Row:
-    """Generations of XOR runs. Each of the peer's is set against ours of the nearest mean genome size."""
+    """Generations of XOR runs. Each of the peer's is set against ours of the nearest mean genome sizes."""
     config, nset = neat_config(), cge.NodeSet(2, 1, "sigmoid")
 
     def ours(parents: list[Any]) -> list[Any]:
@@ -132,7 +132,7 @@ def breeding_row(size: int = 150) -> Row:
         return (time.process_time() - start) / size, children
 
     mine, peer = [], []  # (mean genes, seconds a genome)
-    for seed in range(5):
+    for seed in range(12):
         random.seed(seed)
         run = neat.Population(config)
         population = ours([Minimiser(cge.genMinimal(nset)) for _ in range(size)])
@@ -143,7 +143,8 @@ def breeding_row(size: int = 150) -> Row:
                 neat_score(run.population.items(), config)
                 seconds, children = timed(theirs, list(run.population.values()))
                 peer.append((statistics.mean(len(c.nodes) + len(c.connections) for c in children), seconds))
-    matched = [min(mine, key=lambda own: abs(own[0] - genes)) for genes, _ in peer]
+    # Several, or else one collection of garbage could decide the figure.
+    matched = [own for genes, _ in peer for own in sorted(mine, key=lambda own: abs(own[0] - genes))[:8]]
     (genes, seconds), (peer_genes, peer_seconds) = np.mean(matched, axis=0), np.mean(peer, axis=0)
     note = f"mean genomes of {genes:.1f} and {peer_genes:.1f} genes"
     return Row(
