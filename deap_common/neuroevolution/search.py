@@ -16,7 +16,7 @@ from deap_common.neuroevolution.ranking import Ranking, ranked
 from deap_common.neuroevolution.scoring import SEEDS, Objective, Scorer, Values, apart, differ
 from deap_common.neuroevolution.settings import NeuroSettings
 from deap_common.neuroevolution.start import new_run
-from deap_common.neuroevolution.trial import Job, Result, Run, Trial, advance
+from deap_common.neuroevolution.trial import LEAST_MERIT, Job, Result, Run, Trial, advance
 from deap_common.search import Engine, room, within
 
 _LEAST_WINDOW = 8
@@ -149,7 +149,7 @@ class StructureSearch(Engine):
             self._trials = ranked(self._trials)[: self.settings.size]
             self._compare([])
         best = ranked(self._trials)[0]
-        self._ranking.origin = max(self._ranking.merit(best), -1e300)
+        self._ranking.origin = max(self._ranking.merit(best), LEAST_MERIT)
         if inert := self._inert(best, self._window or [seed]):
             self._counts["zero is better"] = int(self._ranking.merit(inert) >= self._ranking.merit(best))
         return list(self._trials)

@@ -19,6 +19,8 @@ from deap_common.tuning import Floats, Tuner
 INHERITED, FRESH, RESTARTED = "inherited", "fresh", "restarted"
 """A run begins from its parent's weights, from nothing on a new structure, or from nothing on a known one."""
 
+LEAST_MERIT = -1e300
+"""Stands for −inf in what is stored, since JSON cannot hold that."""
 _LONE_AGREEMENT = 0.65
 """Where two seeds agree so well, one is enough, and gives twice the generations."""
 _TREND = 24
@@ -208,7 +210,7 @@ class _Epoch:
     def _stagnant(self, best: float) -> bool:
         run, settings = self.run, self.job.settings
         patience = math.ceil(settings.patience * (10 + min(len(self.bound), 100)))
-        run.history = [*run.history[-patience:], max(best, -1e300)]
+        run.history = [*run.history[-patience:], max(best, LEAST_MERIT)]
         gain = run.history[-1] - run.history[0]
         return len(run.history) > patience and gain <= margin(best, self.job.origin, settings.tolerance)
 
@@ -230,7 +232,7 @@ class _Epoch:
             tuner.tell(np.maximum(means, np.sort(means)[len(means) // 2 - 1]) if run.exploring else means)
             if episodes > 1:
                 self._compare_halves(merits)
-            run.history = [*run.history[1 - _TREND :], max(float(means.mean()), -1e300)]
+            run.history = [*run.history[1 - _TREND :], max(float(means.mean()), LEAST_MERIT)]
             self.stalled = tuner.degenerate
         if run.agreement < self.job.settings.low_agreement:
             run.episodes = min(run.episodes + max(run.episodes // 2, 1), self.job.settings.most_episodes)

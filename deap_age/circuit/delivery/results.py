@@ -125,8 +125,9 @@ def _spread(verdict: Verdict) -> Spread | None:
     spec = verdict.spec
     if verdict.builds is not None:
         return Spread.of(spec, spec.rules.part_tolerance, verdict.builds.values)
-    count = kept_builds(Limits.of(spec.sheet))
-    return spread(verdict.circuit, spec, spec.rules.part_tolerance, count) if by_hits(spec.sheet) else None
+    if not by_hits(spec.sheet):
+        return None
+    return spread(verdict.circuit, spec, spec.rules.part_tolerance, kept_builds(Limits.of(spec.sheet)))
 
 
 def _goal_figures(verdict: Verdict) -> dict[str, Any]:

@@ -62,17 +62,19 @@ def embedded_findings(inspection: Inspection) -> Iterator[Finding]:
         terminals = len(inspection.sheet.kit.components[design.kinds[part]].terminals)
         pins = unknowns.searchsorted(mounted.places[design.pins[part, :terminals]])
         nodes = unknowns.searchsorted(mounted.places[mounted.places > 0]) - 1
+        # A column for each pin's offset, and then one for each pin's bias.
+        at_pins = np.eye(len(unknowns))[1:, pins]
+        offsets, biases = np.kron([_OFFSET, 0], at_pins), np.kron([0, _BIAS], at_pins)
         for variant in np.flatnonzero(sweep.converged).tolist():
             conductances = poles.entries(sweep, variant, 0)[0, terms]
-            own = poles.stamped(unknowns.searchsorted(ends), len(unknowns), conductances)
+            own = poles.stamped(unknowns.searchsorted(ends), len(unknowns), conductances)[1:, 1:]
             matrices, places = condensed(sweep, variant, 0, unknowns[1:])
-            offsets = _OFFSET * np.eye(len(unknowns))[1:, pins]
-            drawn = np.hstack([own[1:, 1:] @ offsets, 0 * offsets])
+            drawn = own @ offsets
             currents = np.zeros((len(matrices.conductance), 2 * terminals))
-            currents[places] = drawn + np.hstack([0 * offsets, _BIAS / _OFFSET * offsets])
+            currents[places] = drawn + biases
             with suppress(np.linalg.LinAlgError):
                 volts = np.linalg.solve(matrices.conductance, currents)[places]
-                amperes = drawn - own[1:, 1:] @ volts
+                amperes = drawn - own @ volts
                 yield from _findings(inspection, part, variant, volts[nodes], amperes[pins[pins > 0] - 1])
 
 
